@@ -1,0 +1,43 @@
+# A thin front for CMake. Each kind of build has its own folder under build/.
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+# $(call build,FOLDER,CMAKE OPTIONS)
+build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) >/dev/null && cmake --build $(1) -j $(JOBS)
+run_tests = ctest --test-dir $(1) --output-on-failure -j $(JOBS)
+
+.PHONY: all demo test lint bench install clean
+
+all:
+	@scripts/install-packages --check build
+	@$(call build,build)
+
+demo:
+	@scripts/install-packages build
+	@$(call build,build)
+	$(CC) -O2 -g -o build/orders examples/demo/orders.c
+	build/precip run -o build/demo.data -- build/orders
+
+test:
+	@scripts/install-packages build test
+	@$(call build,build,-DPRECIP_TESTS=ON)
+	$(call run_tests,build)
+	@$(call build,build/sanitize,-DPRECIP_TESTS=ON -DPRECIP_SANITIZE=address$(comma)undefined)
+	$(call run_tests,build/sanitize)
+
+lint:
+	@scripts/install-packages build test lint
+	@$(call build,build,-DPRECIP_TESTS=ON)
+	scripts/lint
+
+bench: all
+	@scripts/install-packages test
+	python3 -B bench/run.py
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build
+
+comma := ,
