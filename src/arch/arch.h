@@ -1,0 +1,116 @@
+/* Instructions and registers of x86-64 and arm64 behind one table, chosen by the recording and not by the host. */
+#pragma once
+
+#include "perfdata/record.h"
+
+/** Registers go by their DWARF numbers. Only the general ones, which are below REG_GENERAL, are tracked. */
+enum { REG_GENERAL = 32, REG_PC = 32, REG_FLAGS = 33, REG_COUNT = 34, REG_OTHER = 0xfe, REG_NONE = 0xff };
+
+struct regs {
+    uint64_t known; /* a bit for each register */
+    uint64_t value[REG_COUNT];
+};
+
+static inline bool regs_has(const struct regs *regs, unsigned reg)
+{
+    return reg < REG_COUNT && (regs->known >> reg & 1);
+}
+
+/** Where execution goes next. */
+enum insn_flow {
+    FLOW_NEXT,
+    FLOW_BRANCH, /* conditional */
+    FLOW_JUMP,
+    FLOW_CALL,
+    FLOW_RETURN,
+    FLOW_SYSCALL,
+    FLOW_STOP, /* traps: nothing follows */
+};
+
+/** What an instruction computes, in three-operand form: `dst = src[0] op src[1]`. Loads and stores are moves. */
+enum insn_op {
+    OP_OTHER,
+    OP_NOP,
+    OP_MOVE,        /* zero-extends */
+    OP_MOVE_SIGNED, /* sign-extends */
+    OP_MOVE_PAIR,   /* two registers, dst and dst2 or src[0] and src[1], from or to adjacent memory */
+    OP_ADDRESS,     /* dst = the address of `memory`, which is not accessed */
+    OP_SELECT,      /* dst = condition ? src[0] : src[1] */
+    OP_ADD,
+    OP_SUB,
+    OP_MUL,
+    OP_AND,
+    OP_OR,
+    OP_XOR,
+    OP_SHIFT_LEFT,
+    OP_SHIFT_RIGHT,
+    OP_SHIFT_RIGHT_SIGNED,
+    OP_COMPARE, /* flags of src[0] - src[1] */
+    OP_TEST,    /* flags of src[0] & src[1] */
+    OP_PUSH,
+    OP_POP,
+};
+
+/** How long an instruction can hold up retirement, apart from its memory access. */
+enum insn_cost { COST_CHEAP, COST_MODERATE, COST_SLOW };
+
+enum operand_kind { OPERAND_NONE, OPERAND_REG, OPERAND_IMMEDIATE, OPERAND_MEMORY };
+
+struct operand {
+    uint8_t kind;  /* enum operand_kind; OPERAND_MEMORY stands for the instruction's `memory` */
+    uint8_t reg;   /* REG_OTHER for vector and special registers */
+    uint8_t size;  /* bytes */
+    uint8_t shift; /* left shift applied to a source register */
+    int64_t immediate;
+};
+
+/** base + index * scale + displacement. A pc-relative address is folded into `displacement`, with base REG_PC. */
+struct memory_ref {
+    uint8_t base, index, scale;
+    bool reads, writes; /* both false if the instruction touches no memory */
+    bool thread_local;  /* relative to the thread pointer */
+    bool implicit;      /* the stack access of a push, pop, call or return */
+    uint16_t size;
+    int64_t displacement;
+    int32_t base_step; /* added to the base register by the instruction */
+};
+
+struct insn {
+    uint64_t addr;
+    uint64_t target;       /* of a direct branch, jump or call */
+    uint64_t regs_written; /* a bit for each register, REG_FLAGS included */
+    uint64_t regs_read;
+    uint8_t length;
+    uint8_t flow, op, cost; /* enum insn_flow, insn_op, insn_cost */
+    uint8_t condition;      /* the architecture's own code, for branch_taken */
+    bool indirect;          /* the target is src[0] */
+    bool interruptible;     /* a sample taken inside it names the instruction itself, as with `rep` */
+    struct operand dst, dst2, src[2];
+    struct memory_ref memory;
+};
+
+enum truth { TRUTH_NO, TRUTH_YES, TRUTH_UNKNOWN };
+
+struct arch {
+    const char *name;
+    uint16_t elf_machine;
+    uint8_t stack_pointer, frame_pointer, result;
+    uint8_t link_register; /* REG_NONE where a call pushes its return address */
+    uint8_t arguments[8];  /* ends with REG_NONE if there are fewer */
+    uint64_t callee_saved;
+    uint64_t sample_regs_mask;  /* for attr.sample_regs_user */
+    uint64_t code_address_mask; /* clears pointer authentication bits */
+
+    /** False if the bytes hold no valid instruction. */
+    bool (*decode)(struct precip_bytes code, uint64_t addr, struct insn *insn);
+    /** The instruction as objdump spells it, with a direct target as a bare hex address. */
+    void (*format)(struct precip_bytes code, uint64_t addr, char *text, size_t size);
+    /** Whether a FLOW_BRANCH goes to its target, or an OP_SELECT picks src[0], given the registers after it. */
+    enum truth (*branch_taken)(const struct insn *insn, const struct regs *regs);
+    void (*load_regs)(const struct sample_regs *sampled, struct regs *regs);
+};
+
+/** By uname's or perf's name. NULL for an architecture whose code precip cannot read. */
+const struct arch *arch_by_name(const char *name);
+const struct arch *arch_by_elf_machine(unsigned machine);
+const struct arch *arch_host(void);

@@ -1,0 +1,33 @@
+/* Finds the binaries that a recording names, and owns them. */
+#pragma once
+
+#include "binary/binary.h"
+
+struct binary_store;
+
+/** NULL selects the default. The strings must outlive the store. */
+struct binary_options {
+    const char *symfs, *vmlinux, *kallsyms;
+    const char *source_map; /* OLD=NEW[,OLD=NEW...] */
+    bool no_demangle;
+    bool live; /* the processes are running now, so their files are reached through /proc */
+    struct precip_notices notices;
+};
+
+struct binary_store *binary_store_new(const struct binary_options *options);
+void binary_store_free(struct binary_store *store);
+PRECIP_DEFINE_AUTO(binary_store)
+
+struct recording;
+
+/** Says which machine the mappings that follow came from, so that another machine's files are not taken for them. */
+void binary_store_set_origin(struct binary_store *store, const struct recording *recording);
+
+size_t binary_store_count(const struct binary_store *store);
+struct binary *binary_store_at(const struct binary_store *store, size_t index);
+
+/** Keeps the binary's code in the user's cache, so that it outlives a rebuild or its container. */
+void binary_keep(struct binary *binary);
+
+/** A line of source without its ending; not NUL-terminated. No bytes if the file or the line is not there. */
+struct precip_bytes binary_store_source(struct binary_store *store, struct source_line where);

@@ -1,0 +1,32 @@
+/* Reads perf.data in any of its forms, as one stream of records in time order. Knows no symbols. */
+#pragma once
+
+#include "perfdata/recording.h"
+
+struct reader;
+
+/** What has been met since the last rewind. */
+struct reader_stats {
+    uint64_t bytes_read, bytes_total;
+    uint64_t unknown_records, unknown_features, damaged_records;
+    bool unfinished;           /* the writer has not closed the file */
+    const char *damage;        /* why reading stopped early, or NULL */
+    const char *skipped_trace; /* the name of a hardware trace that was passed over, or NULL */
+};
+
+/** `path` is a file, a `--threads` folder, or "-". The events are known once it returns. */
+PRECIP_MUST_USE struct precip_error *reader_open(const char *path, struct reader **reader);
+void reader_free(struct reader *reader);
+PRECIP_DEFINE_AUTO(reader)
+
+const struct recording *reader_recording(const struct reader *reader);
+const struct reader_stats *reader_stats(const struct reader *reader);
+
+/**
+ * The next kernel-type record, valid until the next call; NULL at the end, or where damage stops the reading. A
+ * sample that reads its group arrives as one sample for each member, and AUX data as the samples decoded from it.
+ */
+const struct record *reader_next(struct reader *reader);
+
+/** Starts again, and yields the same records even if the file has grown. Works on pipes too. */
+void reader_rewind(struct reader *reader);

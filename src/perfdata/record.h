@@ -1,0 +1,73 @@
+/* One decoded perf_event record. Its pointers are aligned, in native byte order, and borrowed from its source. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/cursor.h"
+
+enum { BUILD_ID_MAX = 20 };
+
+/** Unused bytes are zero, so ids compare and hash as bytes. `size` is 0 where there is none. */
+struct build_id {
+    uint8_t size;
+    uint8_t bytes[BUILD_ID_MAX];
+};
+
+/** Registers in perf's numbering: one value for each bit of `mask`, which is 0 where the sample has none. */
+struct sample_regs {
+    uint64_t abi, mask;
+    const uint64_t *values;
+};
+
+/** Fields that the event does not record are 0, but for `period`, which falls back to the attr's. */
+struct sample {
+    uint64_t ip, period;
+    uint64_t addr, phys_addr, weight, data_src; /* from the kernel, or decoded from IBS and SPE */
+    const uint64_t *chain;                      /* with its context markers; deferred user frames are joined */
+    size_t chain_len;
+    const struct perf_branch_entry *branches; /* newest first */
+    size_t branch_count;
+    struct sample_regs user_regs, intr_regs;
+    struct precip_bytes stack; /* the valid bytes, from the user stack pointer up */
+    struct precip_bytes raw;
+};
+
+/** MMAP and MMAP2. */
+struct record_mmap {
+    uint64_t start, length, file_offset;
+    const char *path;
+    struct build_id build_id; /* from the record, or else from the file's table */
+    uint32_t major, minor;
+    uint64_t inode;
+    bool executable;
+};
+
+struct record {
+    uint32_t type;  /* PERF_RECORD_*; an MMAP2 reads as PERF_RECORD_MMAP */
+    uint16_t misc;  /* PERF_RECORD_MISC_EXACT_IP is also set on decoded SPE samples */
+    uint32_t event; /* index into the recording's events */
+    int32_t pid, tid;
+    int32_t cpu; /* -1 if not recorded */
+    uint64_t time_ns;
+    const struct perf_event_header *bytes; /* as stored; NULL for a sample decoded from AUX data */
+    union {
+        struct sample sample;
+        struct record_mmap mmap;
+        const char *comm;
+        struct {
+            int32_t pid, tid;
+        } parent;      /* FORK and EXIT */
+        uint64_t lost; /* LOST and LOST_SAMPLES */
+        struct {
+            uint64_t start;
+            uint32_t length;
+            bool removed;
+            const char *name;
+        } ksymbol;
+    };
+};
+
+static inline unsigned record_cpumode(const struct record *record)
+{
+    return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}

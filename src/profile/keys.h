@@ -1,0 +1,46 @@
+/* Sort keys: the columns that a table can have. One description serves grouping, text, JSON, the TUI and HTML. */
+#pragma once
+
+#include "profile/profile.h"
+
+/** What a key looks at. For a caller's share of a hit, `place` and `frame` are the caller's. */
+struct key_input {
+    struct profile *profile;
+    const struct hit *hit;
+    place_id place;
+    const struct frame *frame;
+    const struct replayed *replayed;        /* NULL unless the table is built by replay */
+    const struct perf_branch_entry *branch; /* NULL unless it is a table of branches */
+};
+
+enum { KEY_TEXT_MAX = 512 };
+
+struct json_object;
+
+struct sort_key {
+    const char *name, *alias; /* as given to --sort; `name` is also the JSON key */
+    const char *heading;
+    bool needs_cpu, needs_branch;
+    bool is_code; /* it differs from frame to frame of a stack */
+    /** Whether this profile must be replayed to give the value. NULL for never. */
+    bool (*needs_replay)(const struct profile *profile);
+    /** Equal values make one row. An interned pointer or an id serves. */
+    uint64_t (*value)(const struct key_input *input);
+    /** Returns its own string or `buffer`. Not yet safe for a terminal. */
+    const char *(*text)(struct profile *profile, uint64_t value, char buffer[KEY_TEXT_MAX]);
+    /** Adds the row's JSON members. NULL adds `text` under `name`. */
+    void (*json)(struct profile *profile, uint64_t value, struct json_object *row);
+};
+
+enum { KEYS_MAX = 12 };
+
+struct key_list {
+    const struct sort_key *items[KEYS_MAX];
+    size_t len;
+};
+
+/** A comma-separated list of names, or of their unambiguous beginnings, as in perf. */
+PRECIP_MUST_USE struct precip_error *key_list_parse(const char *names, struct key_list *keys);
+
+/** The value of `key_comm` is the interned name, of `key_dso` the binary, and of `key_symbol` a function_id. */
+extern const struct sort_key key_comm, key_dso, key_symbol, key_srcline, key_tid;

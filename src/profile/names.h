@@ -1,0 +1,78 @@
+/* The interned threads, places, functions and stacks that a profile's hits refer to. Ids are dense and stable. */
+#pragma once
+
+#include "base/arena.h"
+#include "binary/store.h"
+#include "unwind/unwind.h"
+
+typedef uint32_t thread_id, place_id, function_id, stack_id;
+
+/** The stack without frames. */
+enum { STACK_EMPTY = 0 };
+
+/** A thread under one name. */
+struct thread {
+    int32_t pid, tid;
+    const char *comm; /* interned */
+};
+
+/** Functions of one name in one binary are one function, inlined or not. */
+struct function {
+    struct binary *binary; /* NULL outside all mappings, and for the mark of a cut stack */
+    const char *name;      /* interned; the address in hex where there is no symbol */
+    bool named;
+};
+
+struct frame {
+    function_id function;
+    struct source_line source; /* `file` is interned; unknown unless lines were asked for */
+    bool inlined;
+};
+
+struct frames {
+    const struct frame *items; /* innermost first; at least one; they never move */
+    size_t len;
+};
+
+/** A return address, or at the root the mark of a cut stack, on top of its callers. */
+struct stack_node {
+    stack_id caller;
+    place_id place;
+};
+
+struct names;
+
+struct names *names_new(void);
+void names_free(struct names *names);
+
+/** Equal strings get the same pointer. */
+const char *names_intern(struct names *names, const char *text);
+
+thread_id names_add_thread(struct names *names, int32_t pid, int32_t tid, const char *comm);
+struct thread names_thread(const struct names *names, thread_id thread);
+size_t names_thread_count(const struct names *names);
+
+/** A return address is named after the call before it. */
+place_id names_add_place(struct names *names, struct code code, bool is_return_address);
+place_id names_add_cut(struct names *names, enum stack_end reason);
+struct code names_code(const struct names *names, place_id place);
+/** STACK_WHOLE unless the place marks a cut stack. */
+enum stack_end names_cut_reason(const struct names *names, place_id place);
+size_t names_place_count(const struct names *names);
+
+/** NULL if there is none. */
+const struct symbol *names_symbol_at(struct names *names, place_id place);
+function_id names_function_at(struct names *names, place_id place);
+struct function names_function(const struct names *names, function_id function);
+/** Grows as places are named. */
+size_t names_function_count(const struct names *names);
+
+/** With `inlines`, the frames and their lines from debug information; without, the function alone, at no cost. */
+struct frames names_frames_at(struct names *names, place_id place, bool inlines);
+/** The innermost source line. */
+struct source_line names_line_at(struct names *names, place_id place);
+
+/** A stack's id is greater than its caller's. */
+stack_id names_add_stack(struct names *names, stack_id caller, place_id place);
+struct stack_node names_stack(const struct names *names, stack_id stack);
+size_t names_stack_count(const struct names *names);

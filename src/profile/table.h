@@ -1,0 +1,70 @@
+/* A profile's hits grouped by sort keys, and the call trees behind the rows. */
+#pragma once
+
+#include "profile/keys.h"
+
+/** Which hits count. Lists are comma-separated; NULL or a zeroed filter lets all through. */
+struct hit_filter {
+    const char *comms, *dsos, *symbols;
+    bool one_thread;
+    int32_t tid;
+};
+
+bool hit_filter_accepts(const struct hit_filter *filter, struct profile *profile, const struct hit *hit);
+
+struct table_spec {
+    struct key_list keys;
+    uint32_t event;
+    struct hit_filter filter;
+    bool children; /* give callers rows and totals too */
+    bool inlines;  /* with children and in call trees, inlined functions are frames */
+    bool branches; /* count branch records instead of samples */
+    bool raw;      /* group by the address as recorded */
+};
+
+struct row {
+    const uint64_t *values; /* one for each key */
+    uint64_t samples, period;
+    uint64_t total_period; /* with callees; equal to `period` without `children` */
+    place_id place;        /* one of the row's places */
+    bool inlined;          /* the row's function was met only as an inline frame */
+};
+
+struct table {
+    struct profile *profile;
+    struct table_spec spec;
+    PRECIP_VEC(struct row) rows; /* heaviest first, by total_period; the caller may reorder them */
+    uint64_t samples, period;    /* of the whole event, filtered or not */
+    struct table_state *state;
+};
+
+PRECIP_MUST_USE struct precip_error *table_build(struct profile *profile, const struct table_spec *spec,
+                                                 struct table **table);
+void table_free(struct table *table);
+PRECIP_DEFINE_AUTO(table)
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+enum call_direction { CALLS_TO_CALLEES, CALLS_TO_CALLERS };
+
+/** A node of a call tree, which is expanded only where it is looked at. It lives as long as its table. */
+struct call_node {
+    function_id function;
+    bool inlined;
+    uint64_t period;
+};
+
+struct call_nodes {
+    struct call_node *const *items; /* heaviest first */
+    size_t len;
+};
+
+/** The row's own function. Below it are its callees or its callers. */
+struct call_node *table_call_tree(struct table *table, const struct row *row, enum call_direction direction);
+/** A node above the outermost frames of the row's stacks, with callees below it: perf's `-g caller` without children.
+ */
+struct call_node *table_call_roots(struct table *table, const struct row *row);
+struct call_nodes table_call_children(struct table *table, struct call_node *node);

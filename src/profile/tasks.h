@@ -1,0 +1,25 @@
+/* Threads, processes and their mappings, as a stream of records in time order changes them. */
+#pragma once
+
+#include "binary/space.h"
+
+struct task {
+    int32_t pid, tid;
+    const char *comm;    /* lives as long as the tasks; ":TID" until a name is recorded */
+    struct space *space; /* of its process */
+    uint32_t mark;       /* the caller's; cleared when the name or the process changes */
+};
+
+struct tasks;
+
+struct tasks *tasks_new(struct binary_store *store);
+void tasks_free(struct tasks *tasks);
+PRECIP_DEFINE_AUTO(tasks)
+
+/** Follows MMAP, KSYMBOL, COMM, FORK and EXIT, and ignores the rest. */
+void tasks_apply(struct tasks *tasks, const struct record *record);
+
+/** Never NULL. Valid until the next call on `tasks`. */
+struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
+
+struct space *tasks_kernel_space(const struct tasks *tasks);

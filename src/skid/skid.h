@@ -1,0 +1,67 @@
+/*
+ * Works back from a sampled address to the instruction to blame, in three steps:
+ *
+ *   observe   each sample: which instructions can have run last? Samples with the same answer share an observation.
+ *   solve     once, from the weight of every observation: how likely is each path, and who held up retirement?
+ *   verdict   for an observation and a lot: the one instruction to blame.
+ *
+ * Where blame is divided, a sample's lot picks its share. The lot is a hash of the sample, so every view agrees.
+ */
+#pragma once
+
+#include "binary/space.h"
+#include "perfdata/recording.h"
+
+enum { SKID_LOTS = 16 };
+
+enum skid_how { HOW_EXACT, HOW_TRACED, HOW_ESTIMATED, HOW_RAW, HOW_COUNT };
+
+/** What a kind of event lets us do with a sample that lacks EXACT_IP. */
+enum skid_treatment {
+    TREAT_EXACT,     /* faults, tracepoints, probes, execution breakpoints */
+    TREAT_ONE_BACK,  /* PEBS at level 1, data watchpoints */
+    TREAT_INTERRUPT, /* timers and cycles */
+    TREAT_UNBOUNDED, /* other counters: left raw */
+};
+
+enum skid_treatment skid_treatment_of(const struct recording *recording, const struct recording_event *event);
+const char *skid_how_name(enum skid_how how);
+
+struct skid_evidence {
+    const struct record *record; /* the sample, with what registers, stack bytes and branches it has */
+    struct space *space;
+    struct code raw;
+    uint32_t event; /* samples of different events are weighed apart */
+    enum skid_treatment treatment;
+    /** The first return address of the sample's stack, or 0. One from frame pointers skips a frame at an entry. */
+    uint64_t caller;
+    bool caller_is_unwound; /* it came from call frame information, so it is right at any instruction */
+};
+
+struct skid_verdict {
+    struct code blamed;
+    struct code prev; /* binary is NULL if there is no candidate */
+    enum skid_how how;
+    float confidence; /* that `blamed` is right, from 0 to 1 */
+    /* How the callers of `raw` become those of `blamed`: drop the innermost if it is this one, then add one. */
+    struct code dropped_caller, gained_caller; /* return addresses; binary is NULL for none */
+};
+
+struct skid;
+
+/** What is known of one sampled address. The caller keeps the pointer, which starts as NULL, beside the address. */
+struct skid_site;
+
+typedef uint32_t observation_id;
+
+struct skid *skid_new(const struct recording *recording);
+void skid_free(struct skid *skid);
+
+/** Runs for every sample. Adds no weight, and gives the same id when a sample is seen again after solving. */
+observation_id skid_observe(struct skid *skid, struct skid_site **site, const struct skid_evidence *evidence);
+
+/** Weight counts towards the next solve only. */
+void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples);
+void skid_solve(struct skid *skid);
+
+struct skid_verdict skid_verdict(const struct skid *skid, observation_id observation, unsigned lot);

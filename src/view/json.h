@@ -1,0 +1,23 @@
+/* json-c, with users' text made valid. */
+#pragma once
+
+#include <json-c/json.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/** A string in which bytes that are not UTF-8 become \xNN. NULL gives null. */
+struct json_object *json_text(const char *text);
+
+void json_set_text(struct json_object *object, const char *key, const char *text);
+void json_set_count(struct json_object *object, const char *key, uint64_t count);
+/** Rounded to four decimals. */
+void json_set_number(struct json_object *object, const char *key, double number);
+void json_set_bool(struct json_object *object, const char *key, bool value);
+
+/* These return the new, empty member, which its parent owns. */
+struct json_object *json_set_array(struct json_object *object, const char *key);
+struct json_object *json_set_object(struct json_object *object, const char *key);
+struct json_object *json_push_object(struct json_object *array);
+
+/** Writes one line and frees the object. */
+void json_print(FILE *out, struct json_object *object);
