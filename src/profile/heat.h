@@ -1,0 +1,54 @@
+/* One event's samples by function and instruction, both as blamed and as recorded. Listings are made from it. */
+#pragma once
+
+#include "profile/table.h"
+
+struct weight {
+    uint64_t samples, period;
+};
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+    sum->samples += more.samples;
+    sum->period += more.period;
+}
+
+/** The samples that were recorded at one address and are blamed on another, or on the same. */
+struct move {
+    place_id blamed, raw;
+    struct weight weight;
+    uint64_t estimated_samples; /* for which several paths fitted */
+    double confidence;          /* the mean, from 0 to 1 */
+};
+
+/** A symbol that has samples, blamed or recorded. Code without a symbol counts as a function of one instruction. */
+struct hot_function {
+    function_id id; /* local functions of one name share it */
+    const char *name;
+    struct binary *binary; /* NULL outside all mappings */
+    bool has_symbol;
+    uint64_t start, end;
+    struct weight blamed, recorded;
+    PRECIP_VEC(struct move) moves; /* those with either end in it */
+};
+
+struct heat {
+    struct profile *profile;
+    uint32_t event;
+    struct weight total;                       /* of the whole event, filtered or not */
+    PRECIP_VEC(struct hot_function) functions; /* heaviest first */
+};
+
+/** `filter` may be NULL. */
+struct heat *heat_build(struct profile *profile, uint32_t event, const struct hit_filter *filter);
+void heat_free(struct heat *heat);
+PRECIP_DEFINE_AUTO(heat)
+
+/** NULL if the function that holds this code has no samples. */
+const struct hot_function *heat_function_at(const struct heat *heat, struct code code);
+
+/** The function that holds this code, without any samples. It owns nothing. */
+struct hot_function heat_cold_function(struct profile *profile, struct code code);
+
+/** "libc.so.6", or "[unknown]" outside all mappings. */
+const char *hot_function_dso(const struct hot_function *function);
