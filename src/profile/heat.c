@@ -1,0 +1,144 @@
+#include "profile/heat.h"
+
+struct move_entry {
+    struct move_key {
+        place_id blamed, raw;
+    } key;
+    struct move move;
+};
+typedef PRECIP_MAP(struct move_entry) move_map;
+
+struct function_entry {
+    struct code key; /* its start */
+    struct hot_function function;
+};
+typedef PRECIP_MAP(struct function_entry) function_map;
+
+const char *hot_function_dso(const struct hot_function *function)
+{
+    return function->binary ? binary_name(function->binary) : "[unknown]";
+}
+
+static struct hot_function function_of_place(struct names *names, place_id place)
+{
+    struct code code = names_code(names, place);
+    const struct symbol *symbol = names_symbol_at(names, place);
+    function_id id = names_function_at(names, place);
+    return (struct hot_function){
+        .id = id,
+        .name = names_function(names, id).name,
+        .binary = code.binary,
+        .has_symbol = symbol != NULL,
+        .start = symbol ? symbol->start : code.addr,
+        .end = symbol ? symbol->start + symbol->size : code.addr + 1,
+    };
+}
+
+struct hot_function heat_cold_function(struct profile *profile, struct code code)
+{
+    return function_of_place(profile->names, names_add_place(profile->names, code, false));
+}
+
+static void add_hit(move_map *moves, const struct hit *hit)
+{
+    struct move *move = &precip_map_put(moves, ((struct move_key){hit->place, hit->raw}), NULL)->move;
+    move->blamed = hit->place;
+    move->raw = hit->raw;
+    weight_add(&move->weight, (struct weight){hit->samples, hit->period});
+    move->estimated_samples += hit->how == HOW_ESTIMATED ? hit->samples : 0;
+    move->confidence += (double)hit->confidence * (double)hit->samples; /* a sum until the move is placed */
+}
+
+/* The part of a filter that looks at code is left for whole functions, so that it serves both ends of a move. */
+static void gather_moves(struct heat *heat, struct hit_filter filter, move_map *moves)
+{
+    filter.dsos = filter.symbols = NULL;
+    precip_vec_each (hit, &heat->profile->hits) {
+        if (hit->event != heat->event)
+            continue;
+        weight_add(&heat->total, (struct weight){hit->samples, hit->period});
+        if (hit_filter_accepts(&filter, heat->profile, hit))
+            add_hit(moves, hit);
+    }
+}
+
+/* Valid until the next call. NULL if the filter leaves the function out. */
+static struct hot_function *function_for(struct heat *heat, const struct hit_filter *filter, function_map *functions,
+                                         place_id place)
+{
+    struct hit_filter by_code = {.dsos = filter->dsos, .symbols = filter->symbols};
+    if (!hit_filter_accepts(&by_code, heat->profile, &(struct hit){.event = heat->event, .place = place, .raw = place}))
+        return NULL;
+    struct hot_function found = function_of_place(heat->profile->names, place);
+    bool is_new;
+    struct function_entry *entry = precip_map_put(functions, ((struct code){found.binary, found.start}), &is_new);
+    if (is_new)
+        entry->function = found;
+    return &entry->function;
+}
+
+bool hot_function_holds(const struct hot_function *function, struct code code)
+{
+    return function->binary == code.binary && code.addr - function->start < function->end - function->start;
+}
+
+static void place_move(struct heat *heat, const struct hit_filter *filter, function_map *functions, struct move move)
+{
+    move.confidence /= (double)MAX(move.weight.samples, 1);
+    struct hot_function *function = function_for(heat, filter, functions, move.blamed);
+    if (function) {
+        weight_add(&function->blamed, move.weight);
+        precip_vec_push(&function->moves, move);
+    }
+    if (!function || !hot_function_holds(function, names_code(heat->profile->names, move.raw))) {
+        function = function_for(heat, filter, functions, move.raw);
+        if (!function)
+            return;
+        precip_vec_push(&function->moves, move);
+    }
+    weight_add(&function->recorded, move.weight);
+}
+
+static int heaviest_function_first(const void *left, const void *right)
+{
+    const struct hot_function *a = left, *b = right;
+    return PRECIP_COMPARE(b->blamed.period, a->blamed.period)       ?:
+           PRECIP_COMPARE(b->recorded.period, a->recorded.period) ?:
+           strcmp(a->name, b->name)                               ?: PRECIP_COMPARE(a->start, b->start);
+}
+
+struct heat *heat_build(struct profile *profile, uint32_t event, const struct hit_filter *filter)
+{
+    struct heat *heat = precip_new(struct heat);
+    heat->profile = profile;
+    heat->event = event;
+    struct hit_filter wanted = filter ? *filter : (struct hit_filter){0};
+
+    precip_scoped(precip_map_fini) move_map moves = {0};
+    precip_scoped(precip_map_fini) function_map functions = {0};
+    gather_moves(heat, wanted, &moves);
+    precip_vec_each (entry, &moves)
+        place_move(heat, &wanted, &functions, entry->move);
+    precip_vec_each (entry, &functions)
+        precip_vec_push(&heat->functions, entry->function);
+    precip_vec_sort(&heat->functions, heaviest_function_first);
+    return heat;
+}
+
+void heat_free(struct heat *heat)
+{
+    if (!heat)
+        return;
+    precip_vec_each (function, &heat->functions)
+        precip_vec_fini(&function->moves);
+    precip_vec_fini(&heat->functions);
+    free(heat);
+}
+
+const struct hot_function *heat_function_at(const struct heat *heat, struct code code)
+{
+    precip_vec_each (function, &heat->functions)
+        if (hot_function_holds(function, code))
+            return function;
+    return NULL;
+}
