@@ -30,6 +30,9 @@ struct sample {
     struct sample_regs user_regs, intr_regs;
     struct precip_bytes stack; /* the valid bytes, from the user stack pointer up */
     struct precip_bytes raw;
+    struct precip_bytes counts; /* PERF_SAMPLE_READ, in the attr's read_format */
+    uint16_t weight2, weight3;  /* the rest of PERF_SAMPLE_WEIGHT_STRUCT: on x86, instruction and retire latency */
+    uint64_t transaction, cgroup, data_page_size, code_page_size;
 };
 
 /** MMAP and MMAP2. */
@@ -39,16 +42,20 @@ struct record_mmap {
     struct build_id build_id; /* from the record, or else from the file's table */
     uint32_t major, minor;
     uint64_t inode;
+    uint32_t prot, flags; /* as for mmap(); 0 if unknown */
     bool executable;
 };
 
 struct record {
-    uint32_t type;  /* PERF_RECORD_*; an MMAP2 reads as PERF_RECORD_MMAP */
-    uint16_t misc;  /* PERF_RECORD_MISC_EXACT_IP is also set on decoded SPE samples */
-    uint32_t event; /* index into the recording's events */
+    uint32_t type;        /* PERF_RECORD_*; an MMAP2 reads as PERF_RECORD_MMAP */
+    uint16_t misc;        /* PERF_RECORD_MISC_EXACT_IP is also set on decoded SPE samples */
+    uint8_t trailer_size; /* the bytes at the end of `bytes` that sample_id_all added */
+    bool derived;         /* a sample that is no SAMPLE record of its event: a group member's, or one from AUX data */
+    uint32_t event;       /* index into the recording's events */
     int32_t pid, tid;
     int32_t cpu; /* -1 if not recorded */
     uint64_t time_ns;
+    uint64_t id;                           /* the kernel's id of the event; 0 if not recorded */
     const struct perf_event_header *bytes; /* as stored; NULL for a sample decoded from AUX data */
     union {
         struct sample sample;
