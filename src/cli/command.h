@@ -57,4 +57,11 @@ struct command {
 /** Ends with NULL. */
 extern const struct command *const commands[];
 
-const struct command *command_find(const char *name);
+PRECIP_MUST_USE struct precip_error *command_find(const char *name, const struct command **found);
+
+typedef PRECIP_VEC(struct cli_option) option_list;
+
+/** The options of all its groups, with offsets into the settings. The caller frees the vector. */
+option_list command_options(const struct command *command);
+
+bool option_takes_value(const struct cli_option *option);

@@ -1,4 +1,4 @@
-/* Users' text made safe to show, and the colours of a terminal. Widths follow LC_CTYPE. */
+/* Users' text made safe to show, and the colours of a terminal. Needs a UTF-8 LC_CTYPE, which main() sets. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +14,9 @@ void text_append_safe(text_buffer *buffer, const char *text, size_t length);
 /** The same as a new string, which the caller frees. */
 char *text_safe(const char *text);
 
+/** For formats that quote control characters themselves: only bytes that are not UTF-8 become \xNN. */
+char *text_valid(const char *text);
+
 /** The columns that safe text takes. */
 size_t text_width(const char *safe);
 
@@ -26,6 +29,9 @@ char *text_fit_symbol(const char *name, size_t width);
 /** Writes `text` safely, and pads it with spaces to `width` columns. */
 void text_put(FILE *out, const char *text, size_t width);
 
+/** Ends a line that already holds a lead as wide as `lead`, which starts each further line. Width 0 never wraps. */
+void text_wrap(FILE *out, const char *text, size_t width, const char *lead);
+
 enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_DIM, STYLE_WARM, STYLE_HOT, STYLE_GOOD, STYLE_SOURCE, STYLE_COUNT };
 
 /** Where a text view writes. */
@@ -37,4 +43,7 @@ struct screen {
 
 /** Switches to a style, if the screen has colour. */
 void screen_style(const struct screen *screen, enum style style);
+/** Prints in a style and switches back. The arguments must be safe already. */
+__attribute__((format(printf, 3, 4))) void screen_printf(const struct screen *screen, enum style style,
+                                                         const char *format, ...);
 enum style style_of_percent(double percent);

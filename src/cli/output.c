@@ -1,0 +1,116 @@
+#include "cli/output.h"
+
+#include <stdarg.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+
+enum { DEFAULT_COLUMNS = 80, BAR_CELLS = 30 };
+
+/* The process has one terminal. */
+static FILE *pager;
+static uint64_t job_start_ns, bar_drawn_ns;
+
+static void clear_bar(void)
+{
+    if (bar_drawn_ns)
+        fputs("\r\033[K", stderr);
+    bar_drawn_ns = 0;
+}
+
+void say(const char *format, ...)
+{
+    precip_autofree char *message = NULL;
+    va_list args;
+    va_start(args, format);
+    if (vasprintf(&message, format, args) < 0)
+        precip_out_of_memory();
+    va_end(args);
+    precip_autofree char *safe = text_safe(message);
+    clear_bar();
+    fprintf(stderr, "precip: %s\n", safe);
+}
+
+_Noreturn void precip_out_of_memory(void)
+{
+    fputs("precip: out of memory; free some, or read less at once with --time or without stacks\n", stderr);
+    exit(EXIT_FAILURE);
+}
+
+static void say_notice(__attribute__((unused)) void *context, const char *line)
+{
+    say("%s", line);
+}
+
+struct precip_notices stderr_notices(void)
+{
+    return (struct precip_notices){.say = say_notice};
+}
+
+static bool is_capable_terminal(FILE *stream)
+{
+    const char *term = getenv("TERM");
+    return isatty(fileno(stream)) && term && *term && strcmp(term, "dumb") != 0;
+}
+
+bool output_is_interactive(void)
+{
+    return isatty(STDIN_FILENO) && is_capable_terminal(stdout);
+}
+
+struct screen output_screen(FILE *stream)
+{
+    struct winsize size = {0};
+    const char *no_colour = getenv("NO_COLOR");
+    if (!is_capable_terminal(stream))
+        return (struct screen){.out = stream};
+    ioctl(fileno(stream), TIOCGWINSZ, &size);
+    return (struct screen){stream, !no_colour || !*no_colour, size.ws_col ? size.ws_col : DEFAULT_COLUMNS};
+}
+
+struct screen output_paged(void)
+{
+    struct screen screen = output_screen(stdout);
+    const char *command = getenv("PAGER") ?: "if command -v less >/dev/null; then exec less; else exec cat; fi";
+    if (screen.width && *command && !pager) {
+        /* Leave at once when the text fits, keep colours, and scroll wide lines sideways. */
+        setenv("LESS", "FRSX", false);
+        fflush(stdout);
+        pager = popen(command, "we");
+    }
+    screen.out = pager ?: stdout;
+    return screen;
+}
+
+struct precip_error *output_finish(void)
+{
+    clear_bar();
+    if (pager)
+        pclose(precip_move(&pager));
+    if (fflush(stdout) || ferror(stdout))
+        return precip_error_errno("cannot write the output");
+    return NULL;
+}
+
+static void draw_bar(double part)
+{
+    fputs("\r", stderr);
+    for (int cell = 0; cell < BAR_CELLS; cell++)
+        fputs(cell < part * BAR_CELLS ? "█" : "░", stderr);
+    fprintf(stderr, " %3.0f%%", 100 * part);
+}
+
+void output_progress(__attribute__((unused)) void *unused, uint64_t done, uint64_t total)
+{
+    uint64_t now_ns = precip_now_ns();
+    if (done >= total) {
+        clear_bar();
+        return;
+    }
+    job_start_ns = job_start_ns ?: now_ns;
+    if (pager || now_ns - job_start_ns < PRECIP_NS_PER_S || now_ns - bar_drawn_ns < 100 * PRECIP_NS_PER_MS ||
+        !is_capable_terminal(stderr))
+        return;
+    bar_drawn_ns = now_ns;
+    draw_bar((double)done / (double)total);
+}
