@@ -1,6 +1,8 @@
 /* The terminal: messages, the pager and the progress bar. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "view/text.h"
 

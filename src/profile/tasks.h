@@ -22,4 +22,6 @@ void tasks_apply(struct tasks *tasks, const struct record *record);
 /** Never NULL. Valid until the next call on `tasks`. */
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 
+void tasks_clear_marks(struct tasks *tasks);
+
 struct space *tasks_kernel_space(const struct tasks *tasks);

@@ -178,8 +178,9 @@ void text_wrap(FILE *out, const char *text, size_t width, const char *lead)
 void screen_style(const struct screen *screen, enum style style)
 {
     static const char *const sequences[STYLE_COUNT] = {
-        [STYLE_PLAIN] = "0",  [STYLE_HEADING] = "0;1", [STYLE_DIM] = "0;2",     [STYLE_WARM] = "0;33",
-        [STYLE_HOT] = "0;31", [STYLE_GOOD] = "0;32",   [STYLE_SOURCE] = "0;36",
+        [STYLE_PLAIN] = "0",     [STYLE_HEADING] = "0;1", [STYLE_DIM] = "0;2",
+        [STYLE_WARM] = "0;33",   [STYLE_HOT] = "0;31",    [STYLE_GOOD] = "0;32",
+        [STYLE_SOURCE] = "0;34", [STYLE_JUMP] = "0;36",   [STYLE_FIELD] = "0;35",
     };
     if (screen->colour)
         fprintf(screen->out, "\033[%sm", sequences[style]);

@@ -32,7 +32,18 @@ void text_put(FILE *out, const char *text, size_t width);
 /** Ends a line that already holds a lead as wide as `lead`, which starts each further line. Width 0 never wraps. */
 void text_wrap(FILE *out, const char *text, size_t width, const char *lead);
 
-enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_DIM, STYLE_WARM, STYLE_HOT, STYLE_GOOD, STYLE_SOURCE, STYLE_COUNT };
+enum style {
+    STYLE_PLAIN,
+    STYLE_HEADING,
+    STYLE_DIM,
+    STYLE_WARM,
+    STYLE_HOT,
+    STYLE_GOOD,
+    STYLE_SOURCE,
+    STYLE_JUMP,
+    STYLE_FIELD,
+    STYLE_COUNT
+};
 
 /** Where a text view writes. */
 struct screen {

@@ -1,0 +1,175 @@
+#include "profile/tasks.h"
+
+#include "base/arena.h"
+
+/* A process is still sampled on its way out, so its mappings are kept until this many more have ended. */
+enum { ENDED_KEPT = 256 };
+
+struct process {
+    int32_t key; /* pid */
+    uint32_t live_threads;
+    struct space *space;
+};
+
+struct known_task {
+    int32_t key; /* tid */
+    uint32_t process;
+    bool live, named;
+    struct task task;
+};
+
+struct tasks {
+    struct binary_store *store;
+    struct space *kernel;
+    PRECIP_MAP(struct process) processes;
+    PRECIP_MAP(struct known_task) threads;
+    struct known_task *last;
+    struct precip_strings comms;
+    uint32_t ended[ENDED_KEPT];
+    size_t ended_count;
+};
+
+struct tasks *tasks_new(struct binary_store *store)
+{
+    struct tasks *tasks = precip_new(struct tasks);
+    tasks->store = store;
+    tasks->kernel = space_new(store);
+    return tasks;
+}
+
+static void replace_space(struct process *process, struct space *space)
+{
+    if (process->space)
+        space_free(process->space);
+    process->space = space;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    if (!tasks)
+        return;
+    precip_vec_each (process, &tasks->processes)
+        replace_space(process, NULL);
+    space_free(tasks->kernel);
+    precip_map_fini(&tasks->processes);
+    precip_map_fini(&tasks->threads);
+    precip_strings_fini(&tasks->comms);
+    free(tasks);
+}
+
+static void end_thread(struct tasks *tasks, struct known_task *known)
+{
+    if (!known->live)
+        return;
+    known->live = false;
+    if (--tasks->processes.items[known->process].live_threads)
+        return;
+    uint32_t *slot = &tasks->ended[tasks->ended_count % ENDED_KEPT];
+    if (tasks->ended_count++ >= ENDED_KEPT && !tasks->processes.items[*slot].live_threads)
+        replace_space(&tasks->processes.items[*slot], NULL);
+    *slot = known->process;
+}
+
+static void start_thread(struct tasks *tasks, struct known_task *known, int32_t pid)
+{
+    end_thread(tasks, known);
+    known->process = precip_map_intern(&tasks->processes, pid, NULL);
+    known->live = true;
+    known->named = false;
+    known->task = (struct task){.pid = pid, .tid = known->key};
+    tasks->processes.items[known->process].live_threads++;
+}
+
+static struct known_task *find(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+    bool is_new;
+    struct known_task *known = precip_map_put(&tasks->threads, tid, &is_new);
+    /* A thread that has been reaped reads as pid -1. */
+    if (is_new || (known->task.pid != pid && pid != -1))
+        start_thread(tasks, known, pid);
+    return tasks->last = known;
+}
+
+static void name_after_id(struct tasks *tasks, struct task *task)
+{
+    char name[sizeof(":-2147483648")];
+    snprintf(name, sizeof(name), ":%d", task->tid);
+    task->comm = precip_string_intern(&tasks->comms, task->tid ? name : "swapper");
+}
+
+struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+    struct known_task *known = tasks->last;
+    if (!known || known->key != tid || known->task.pid != pid)
+        known = find(tasks, pid, tid);
+    struct process *process = &tasks->processes.items[known->process];
+    if (!process->space)
+        process->space = space_new(tasks->store);
+    if (!known->task.comm)
+        name_after_id(tasks, &known->task);
+    known->task.space = process->space;
+    return &known->task;
+}
+
+static void apply_comm(struct tasks *tasks, const struct record *record)
+{
+    struct known_task *known = find(tasks, record->pid, record->tid);
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        start_thread(tasks, known, record->pid);
+        replace_space(&tasks->processes.items[known->process], NULL);
+    }
+    known->named = true;
+    known->task.comm = precip_string_intern(&tasks->comms, record->comm);
+    known->task.mark = 0;
+}
+
+static void apply_fork(struct tasks *tasks, const struct record *record)
+{
+    struct known_task parent = *find(tasks, record->parent.pid, record->parent.tid);
+    struct known_task *child = find(tasks, record->pid, record->tid);
+    start_thread(tasks, child, record->pid);
+    child->named = parent.named;
+    child->task.comm = parent.named ? parent.task.comm : NULL;
+    /* A fork made up for a process that was already running is followed by its own mappings. */
+    if (record->pid == record->parent.pid || record->misc & PERF_RECORD_MISC_FORK_EXEC)
+        return;
+    const struct space *inherited = tasks->processes.items[parent.process].space;
+    replace_space(&tasks->processes.items[child->process], inherited ? space_clone(inherited, record->pid) : NULL);
+}
+
+void tasks_apply(struct tasks *tasks, const struct record *record)
+{
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+        if (record_cpumode(record) == PERF_RECORD_MISC_KERNEL)
+            space_apply(tasks->kernel, record);
+        else if (record_cpumode(record) != PERF_RECORD_MISC_GUEST_KERNEL)
+            space_apply(tasks_get(tasks, record->pid, record->tid)->space, record);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        space_apply(tasks->kernel, record);
+        break;
+    case PERF_RECORD_COMM:
+        apply_comm(tasks, record);
+        break;
+    case PERF_RECORD_FORK:
+        apply_fork(tasks, record);
+        break;
+    case PERF_RECORD_EXIT:
+        end_thread(tasks, find(tasks, record->pid, record->tid));
+        break;
+    default:
+        break;
+    }
+}
+
+void tasks_clear_marks(struct tasks *tasks)
+{
+    precip_vec_each (known, &tasks->threads)
+        known->task.mark = 0;
+}
+
+struct space *tasks_kernel_space(const struct tasks *tasks)
+{
+    return tasks->kernel;
+}
