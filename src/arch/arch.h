@@ -16,6 +16,11 @@ static inline bool regs_has(const struct regs *regs, unsigned reg)
     return reg < REG_COUNT && (regs->known >> reg & 1);
 }
 
+static inline uint64_t reg_bit(unsigned reg)
+{
+    return reg < REG_COUNT ? UINT64_C(1) << reg : 0;
+}
+
 /** Where execution goes next. */
 enum insn_flow {
     FLOW_NEXT,
@@ -30,7 +35,7 @@ enum insn_flow {
 /** What an instruction computes, in three-operand form: `dst = src[0] op src[1]`. Loads and stores are moves. */
 enum insn_op {
     OP_OTHER,
-    OP_NOP,
+    OP_NOP,         /* padding; landing pads such as endbr64 are OP_OTHER */
     OP_MOVE,        /* zero-extends */
     OP_MOVE_SIGNED, /* sign-extends */
     OP_MOVE_PAIR,   /* two registers, dst and dst2 or src[0] and src[1], from or to adjacent memory */
@@ -49,6 +54,8 @@ enum insn_op {
     OP_TEST,    /* flags of src[0] & src[1] */
     OP_PUSH,
     OP_POP,
+    OP_MUL_ADD,        /* dst = src[0] * src[1] + src[2] */
+    OP_THREAD_POINTER, /* dst = the thread pointer */
 };
 
 /** How long an instruction can hold up retirement, apart from its memory access. */
@@ -57,39 +64,52 @@ enum insn_cost { COST_CHEAP, COST_MODERATE, COST_SLOW };
 enum operand_kind { OPERAND_NONE, OPERAND_REG, OPERAND_IMMEDIATE, OPERAND_MEMORY };
 
 struct operand {
-    uint8_t kind;  /* enum operand_kind; OPERAND_MEMORY stands for the instruction's `memory` */
-    uint8_t reg;   /* REG_OTHER for vector and special registers */
-    uint8_t size;  /* bytes */
-    uint8_t shift; /* left shift applied to a source register */
-    int64_t immediate;
+    uint8_t kind;      /* enum operand_kind; OPERAND_MEMORY stands for the instruction's `memory` */
+    uint8_t reg;       /* REG_OTHER for vector, special and high-byte registers */
+    uint8_t size;      /* bytes */
+    uint8_t shift;     /* left shift applied to a source register, after it is extended */
+    bool is_signed;    /* a source register that is sign-extended from `size` */
+    int64_t immediate; /* sign-extended, so cut it to the size of the operation */
 };
 
 /** base + index * scale + displacement. A pc-relative address is folded into `displacement`, with base REG_PC. */
 struct memory_ref {
-    uint8_t base, index, scale;
+    uint8_t base, index, scale; /* REG_NONE where there is none; an index of REG_OTHER is a vector, or not modelled */
+    uint8_t index_size;         /* bytes of the index register that count */
+    bool index_is_signed;
     bool reads, writes; /* both false if the instruction touches no memory */
     bool thread_local;  /* relative to the thread pointer */
     bool implicit;      /* the stack access of a push, pop, call or return */
+    bool atomic;
     uint16_t size;
-    int64_t displacement;
-    int32_t base_step; /* added to the base register by the instruction */
+    int64_t displacement; /* from the base as it was before the instruction */
+    int32_t base_step;    /* added to the base register by the instruction */
 };
 
 struct insn {
     uint64_t addr;
     uint64_t target;       /* of a direct branch, jump or call */
-    uint64_t regs_written; /* a bit for each register, REG_FLAGS included */
+    uint64_t regs_written; /* a bit for each register that may change, REG_FLAGS included; not those of a callee */
     uint64_t regs_read;
     uint8_t length;
     uint8_t flow, op, cost; /* enum insn_flow, insn_op, insn_cost */
     uint8_t condition;      /* the architecture's own code, for branch_taken */
     bool indirect;          /* the target is src[0] */
     bool interruptible;     /* a sample taken inside it names the instruction itself, as with `rep` */
-    struct operand dst, dst2, src[2];
+    bool keeps_carry;       /* it writes the other flags, as `inc` does */
+    bool fusible;           /* it can fuse with a conditional branch that follows */
+    /* A `dst` of 4 bytes clears the upper half of its register; a smaller one leaves the rest of it alone. */
+    struct operand dst, dst2, src[3];
     struct memory_ref memory;
 };
 
 enum truth { TRUTH_NO, TRUTH_YES, TRUTH_UNKNOWN };
+
+/** Masks within REG_FLAGS; 0 for a flag that the architecture lacks. */
+struct flag_bits {
+    uint64_t negative, zero, carry, overflow, parity, adjust;
+    bool carry_is_borrow;
+};
 
 struct arch {
     const char *name;
@@ -97,13 +117,17 @@ struct arch {
     uint8_t stack_pointer, frame_pointer, result;
     uint8_t link_register; /* REG_NONE where a call pushes its return address */
     uint8_t arguments[8];  /* ends with REG_NONE if there are fewer */
+    uint8_t insn_alignment;
     uint64_t callee_saved;
     uint64_t sample_regs_mask;  /* for attr.sample_regs_user */
     uint64_t code_address_mask; /* clears pointer authentication bits */
+    struct flag_bits flags;
 
     /** False if the bytes hold no valid instruction. */
     bool (*decode)(struct precip_bytes code, uint64_t addr, struct insn *insn);
-    /** The instruction as objdump spells it, with a direct target as a bare hex address. */
+    /** A faster decode, which fills only addr, length, flow, target, indirect and whether op is OP_NOP. */
+    bool (*scan)(struct precip_bytes code, uint64_t addr, struct insn *insn);
+    /** The instruction as objdump spells it, with one space after the mnemonic and a direct target in bare hex. */
     void (*format)(struct precip_bytes code, uint64_t addr, char *text, size_t size);
     /** Whether a FLOW_BRANCH goes to its target, or an OP_SELECT picks src[0], given the registers after it. */
     enum truth (*branch_taken)(const struct insn *insn, const struct regs *regs);
@@ -114,3 +138,16 @@ struct arch {
 const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_elf_machine(unsigned machine);
 const struct arch *arch_host(void);
+
+/** The low `size` bytes of `value`, extended. */
+static inline uint64_t value_extend(uint64_t value, unsigned size, bool is_signed)
+{
+    unsigned unused = size && size < sizeof(value) ? 64 - 8 * size : 0;
+    return is_signed ? (uint64_t)((int64_t)(value << unused) >> unused) : value << unused >> unused;
+}
+
+/** The value of an immediate, or of a register that `regs` holds, extended and shifted. */
+bool operand_value(const struct operand *operand, const struct regs *regs, uint64_t *value);
+
+/** The address of a memory operand from the registers before its instruction. With base REG_PC it is not relocated. */
+bool memory_address(const struct memory_ref *memory, const struct regs *regs, uint64_t *address);

@@ -1,0 +1,33 @@
+/* What the architectures share. */
+#pragma once
+
+#include "arch/arch.h"
+
+extern const struct arch arch_x86_64, arch_arm64;
+
+/** An instruction that does nothing known. */
+static inline struct insn insn_blank(uint64_t addr, unsigned length)
+{
+    const struct operand none = {.reg = REG_NONE};
+    return (struct insn){
+        .addr = addr,
+        .length = length,
+        .dst = none,
+        .dst2 = none,
+        .src = {none, none, none},
+        .memory = {.base = REG_NONE, .index = REG_NONE, .scale = 1, .index_size = sizeof(uint64_t)},
+    };
+}
+
+static inline struct operand operand_immediate(int64_t value, unsigned size)
+{
+    return (struct operand){.kind = OPERAND_IMMEDIATE, .reg = REG_NONE, .size = size, .immediate = value};
+}
+
+static inline enum truth truth_of(bool fact)
+{
+    return fact ? TRUTH_YES : TRUTH_NO;
+}
+
+/** `numbers` gives our number for each of perf's, or REG_NONE. */
+void regs_load(const struct sample_regs *sampled, const uint8_t *numbers, size_t count, struct regs *regs);
