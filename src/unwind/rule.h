@@ -73,8 +73,13 @@ struct rule rule_from_cfi(const struct arch *arch, struct precip_arena *arena, s
 /** If the code at this address returns from a signal handler, from the layout of the kernel's signal frame. */
 struct rule rule_from_sigreturn(const struct arch *arch, struct precip_arena *arena, struct code code);
 
-/** From the instructions themselves, for code that was built without call frame information. */
-struct rule rule_from_instructions(const struct arch *arch, struct precip_arena *arena, struct code code);
+/* The rest read the instructions themselves, for code that was built without call frame information. */
 
-/** False if no call ends at this address. */
-bool call_before(const struct arch *arch, struct code return_address, struct insn *call);
+/** If the program starts here, and runs straight on to this address. */
+struct rule rule_from_entry_point(const struct arch *arch, struct code code);
+
+/** If the code goes on to return, or to leave as a PLT stub does, without touching the stack. */
+struct rule rule_from_stub(const struct arch *arch, struct precip_arena *arena, struct code code);
+
+/** By following what the function does to its stack, from its first instruction to this one. */
+struct rule rule_from_prologue(const struct arch *arch, struct precip_arena *arena, struct code code);

@@ -20,7 +20,11 @@ enum stack_end {
 };
 
 struct unwound {
-    /** Run-time addresses, innermost first: the pc, then return addresses. Valid until the next call. */
+    /**
+     * Run-time addresses, innermost first: the pc, then return addresses, which are looked up one byte back. A frame
+     * that made no call (a signal trampoline, and what the signal interrupted) is given as its pc plus one, so that
+     * the same look-up names it. Valid until the next call.
+     */
     const uint64_t *addrs;
     size_t depth;
     enum stack_end end;
@@ -31,6 +35,7 @@ struct unwinder;
 
 struct unwinder *unwinder_new(const struct arch *arch);
 void unwinder_free(struct unwinder *unwinder);
+PRECIP_DEFINE_AUTO(unwinder)
 
 /** Unwinds at most `max_depth` user frames of a sample that has user registers and stack bytes. */
 struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, const struct record *record,

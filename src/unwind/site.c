@@ -1,0 +1,132 @@
+#include "unwind/site.h"
+
+enum {
+    MAX_SITES = 1 << 18, /* then they are forgotten, so that memory stays flat */
+    MAX_CALL_BYTES = 8,
+    USUAL_CALL_BYTES = 5,
+    MAX_FORWARDER_INSNS = 64,
+};
+
+void sites_fini(struct sites *sites)
+{
+    precip_map_fini(&sites->known);
+    precip_arena_fini(&sites->arena);
+    sites->arena = (struct precip_arena){0};
+}
+
+static bool scan_at(const struct arch *arch, struct binary *binary, uint64_t addr, struct insn *insn)
+{
+    return arch->scan(binary_bytes(binary, addr), addr, insn);
+}
+
+static bool call_of_length(const struct arch *arch, struct code after, unsigned length, struct insn *call)
+{
+    return length % arch->insn_alignment == 0 && scan_at(arch, after.binary, after.addr - length, call) &&
+           call->length == length && call->flow == FLOW_CALL;
+}
+
+static bool call_before(const struct arch *arch, struct code after, struct insn *call)
+{
+    if (call_of_length(arch, after, USUAL_CALL_BYTES, call) &&
+        (call->indirect || binary_bytes(after.binary, call->target).size))
+        return true;
+    for (unsigned length = 2; length <= MAX_CALL_BYTES; length++) {
+        if (call_of_length(arch, after, length, call))
+            return true;
+    }
+    return false;
+}
+
+static struct rule rule_at(struct sites *sites, struct code code, bool interrupted)
+{
+    struct rule rule = rule_from_cfi(sites->arch, &sites->arena, code);
+    if (rule.kind == RULE_NONE && interrupted)
+        rule = rule_from_sigreturn(sites->arch, &sites->arena, code);
+    if (rule.kind == RULE_NONE)
+        rule = rule_from_entry_point(sites->arch, code);
+    if (rule.kind == RULE_NONE && interrupted)
+        rule = rule_from_stub(sites->arch, &sites->arena, code);
+    if (rule.kind == RULE_NONE)
+        rule = rule_from_prologue(sites->arch, &sites->arena, code);
+    return rule;
+}
+
+/* A return address that follows no call was planted: by the kernel, by makecontext, or by Go's runtime. */
+static void describe_planted(struct sites *sites, struct code code, struct site *site)
+{
+    site->rule = rule_from_sigreturn(sites->arch, &sites->arena, code);
+    if (site->rule.kind == RULE_NONE)
+        site->rule = rule_from_cfi(sites->arch, &sites->arena, (struct code){code.binary, code.addr - 1});
+    if (site->rule.kind == RULE_SIGNAL) {
+        site->arrival = ARRIVED_BY_SIGNAL;
+        return;
+    }
+    const struct symbol *function = binary_symbol_at(code.binary, code.addr);
+    struct insn first;
+    site->rule = (struct rule){.kind = RULE_ROOT};
+    site->arrival = ARRIVED_BY_MISTAKE;
+    if (function && function->start == code.addr)
+        site->arrival = ARRIVED_AT_ENTRY;
+    else if (function && scan_at(sites->arch, code.binary, function->start, &first) &&
+             function->start + first.length == code.addr &&
+             strstr(binary_symbol_raw_name(code.binary, function), "runtime.goexit"))
+        site->arrival = ARRIVED_UNCHECKED;
+}
+
+static void describe(struct sites *sites, struct code code, bool interrupted, struct site *site)
+{
+    struct insn call;
+    site->arrival = interrupted ? ARRIVED_BY_INTERRUPT : ARRIVED_UNCHECKED;
+    if (!binary_elf(code.binary)) {
+        site->rule.kind = RULE_NO_BINARY;
+    } else if (binary_arch(code.binary) != sites->arch) {
+        site->rule.kind = RULE_NONE;
+    } else if (interrupted) {
+        site->rule = rule_at(sites, code, true);
+    } else if (call_before(sites->arch, code, &call)) {
+        site->arrival = call.indirect ? ARRIVED_BY_INDIRECT_CALL : ARRIVED_BY_DIRECT_CALL;
+        site->rule = rule_at(sites, (struct code){code.binary, code.addr - 1}, false);
+    } else {
+        describe_planted(sites, code, site);
+    }
+}
+
+static const struct site *site_outside_files(struct code code, bool interrupted)
+{
+    static const struct site GENERATED = {.rule.kind = RULE_GENERATED, .arrival = ARRIVED_UNCHECKED};
+    static const struct site UNMAPPED = {.rule.kind = RULE_NO_BINARY, .arrival = ARRIVED_BY_INTERRUPT};
+    static const struct site GARBAGE = {.arrival = ARRIVED_BY_MISTAKE};
+    if (code.binary && binary_kind(code.binary) == BINARY_JIT)
+        return &GENERATED;
+    return interrupted ? &UNMAPPED : &GARBAGE;
+}
+
+const struct site *sites_get(struct sites *sites, struct code code, bool interrupted)
+{
+    struct site_key key = {code.binary, code.addr << 1 | interrupted};
+    struct site *site = precip_map_find(&sites->known, key);
+    if (site)
+        return site;
+    if (!code.binary || (binary_kind(code.binary) != BINARY_FILE && binary_kind(code.binary) != BINARY_VDSO))
+        return site_outside_files(code, interrupted);
+    if (sites->known.len == MAX_SITES)
+        sites_fini(sites);
+    site = precip_map_put(&sites->known, key, NULL);
+    describe(sites, code, interrupted, site);
+    return site;
+}
+
+bool sites_may_call_generated(struct sites *sites, struct code return_address)
+{
+    enum arrival arrival = sites_get(sites, return_address, false)->arrival;
+    struct insn insn;
+    if (arrival != ARRIVED_BY_DIRECT_CALL || !call_before(sites->arch, return_address, &insn))
+        return arrival < ARRIVED_AT_ENTRY;
+    uint64_t addr = insn.target;
+    for (int i = 0; i < MAX_FORWARDER_INSNS && scan_at(sites->arch, return_address.binary, addr, &insn); i++) {
+        if (insn.flow == FLOW_RETURN || (insn.flow == FLOW_JUMP && insn.indirect))
+            return insn.flow == FLOW_JUMP;
+        addr = insn.flow == FLOW_JUMP ? insn.target : addr + insn.length;
+    }
+    return false;
+}

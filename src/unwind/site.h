@@ -1,0 +1,38 @@
+/* What the unwinder knows of each address that it has met. Private to the unwinder. */
+#pragma once
+
+#include "unwind/rule.h"
+
+/** How a frame came to hold this address. */
+enum arrival {
+    ARRIVED_BY_INTERRUPT,
+    ARRIVED_BY_DIRECT_CALL,
+    ARRIVED_BY_INDIRECT_CALL,
+    ARRIVED_BY_SIGNAL,  /* a handler returns here */
+    ARRIVED_UNCHECKED,  /* the code cannot be read */
+    ARRIVED_AT_ENTRY,   /* no call: a function's address, as at the bottom of a coroutine's stack */
+    ARRIVED_BY_MISTAKE, /* not a return address at all */
+};
+
+struct site {
+    struct site_key {
+        struct binary *binary;
+        uint64_t addr_and_kind;
+    } key;
+    struct rule rule;
+    uint8_t arrival; /* enum arrival */
+};
+
+struct sites {
+    const struct arch *arch;
+    PRECIP_MAP(struct site) known;
+    struct precip_arena arena;
+};
+
+void sites_fini(struct sites *sites);
+
+/** `interrupted` tells a pc from a return address. Valid until the next call. */
+const struct site *sites_get(struct sites *sites, struct code code, bool interrupted);
+
+/** Whether the call that returns here can have gone to generated code, by itself or through a tail call. */
+bool sites_may_call_generated(struct sites *sites, struct code return_address);

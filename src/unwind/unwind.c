@@ -1,0 +1,221 @@
+#include "unwind/unwind.h"
+
+#include "unwind/site.h"
+
+enum { WORD = sizeof(uint64_t) };
+
+struct unwinder {
+    struct sites sites;
+    uint64_t kept_by_calls; /* the registers that a caller can rely on */
+    uint64_t addrs[UNWIND_MAX_DEPTH];
+};
+
+/* One sample on its way to the root. */
+struct walk {
+    struct unwinder *unwinder;
+    const struct arch *arch;
+    struct space *space;
+    uint64_t time_ns;
+    struct machine machine;
+    bool interrupted; /* the frame's pc is not a return address */
+};
+
+static uint64_t bit(unsigned reg)
+{
+    return reg < REG_COUNT ? UINT64_C(1) << reg : 0;
+}
+
+struct unwinder *unwinder_new(const struct arch *arch)
+{
+    struct unwinder *unwinder = precip_new(struct unwinder);
+    unwinder->sites.arch = arch;
+    unwinder->kept_by_calls = (arch->callee_saved & ~bit(arch->link_register)) | bit(arch->stack_pointer) | bit(REG_PC);
+    return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (unwinder)
+        sites_fini(&unwinder->sites);
+    free(unwinder);
+}
+
+static void set_register(struct regs *regs, unsigned reg, uint64_t value)
+{
+    regs->value[reg] = value;
+    regs->known |= bit(reg);
+}
+
+/* Generated arm64 code does not tell its frame's size, but its caller's frame pointer marks a slot of known offset. */
+static bool cfa_from_frame_record(const struct walk *walk, const struct rule *rule, uint64_t *cfa)
+{
+    const struct regs *regs = &walk->machine.regs;
+    for (const struct recovery *saved = rule->recoveries; saved < rule->recoveries + rule->recovery_count; saved++) {
+        if (saved->reg == walk->arch->frame_pointer && !saved->expression && regs_has(regs, saved->reg)) {
+            *cfa = regs->value[saved->reg] - saved->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_cfa(struct walk *walk, const struct rule *rule, uint64_t *cfa)
+{
+    const struct regs *regs = &walk->machine.regs;
+    if (rule->cfa_expression)
+        return expression_evaluate(rule->cfa_expression, &walk->machine, 0, cfa);
+    *cfa = regs->value[rule->cfa_reg] + rule->cfa_offset;
+    return regs_has(regs, rule->cfa_reg) ||
+           (rule->cfa_reg == walk->arch->stack_pointer && cfa_from_frame_record(walk, rule, cfa));
+}
+
+/* Expressions read the callee's registers, which must therefore stay as they are until all have been evaluated. */
+static void recover(struct machine *callee, const struct recovery *recovery, uint64_t cfa, struct regs *caller)
+{
+    uint64_t value = cfa + recovery->offset;
+    bool found = !recovery->expression || expression_evaluate(recovery->expression, callee, cfa, &value);
+    if (found && !(recovery->expression && expression_is_value(recovery->expression))) {
+        /* Rules still name a slot after an epilogue has popped it, when the register has its value back. */
+        if (value < callee->stack_start && recovery->reg != REG_PC)
+            return;
+        found = machine_load(callee, value, &value);
+    }
+    if (found)
+        set_register(caller, recovery->reg, value);
+    else
+        caller->known &= ~bit(recovery->reg);
+}
+
+static enum stack_end step_by_rule(struct walk *walk, const struct rule *rule)
+{
+    struct machine *machine = &walk->machine;
+    struct regs *regs = &machine->regs, copy;
+    unsigned sp = walk->arch->stack_pointer, link = walk->arch->link_register;
+    uint64_t cfa, callee_sp = regs->value[sp];
+    if (!find_cfa(walk, rule, &cfa))
+        return machine->ran_out ? STACK_CUT_OUT_OF_BYTES : STACK_CUT_BAD_FRAME;
+
+    struct regs *caller = rule->has_expressions ? memcpy(&copy, regs, sizeof(copy)) : regs;
+    set_register(caller, sp, cfa);
+    caller->known &= ~bit(REG_PC);
+    if (regs_has(caller, link))
+        set_register(caller, REG_PC, caller->value[link]);
+    for (size_t i = 0; i < rule->recovery_count; i++)
+        recover(machine, &rule->recoveries[i], cfa, caller);
+    if (caller != regs)
+        *regs = copy;
+
+    if (!regs_has(regs, REG_PC))
+        return machine->ran_out ? STACK_CUT_OUT_OF_BYTES : STACK_CUT_BAD_FRAME;
+    if (rule->kind == RULE_FRAME && regs->value[sp] < callee_sp + !walk->interrupted)
+        return STACK_CUT_BAD_FRAME;
+    return STACK_WHOLE;
+}
+
+static struct code resolve(const struct walk *walk, uint64_t addr)
+{
+    return space_resolve(walk->space, addr & walk->arch->code_address_mask, walk->time_ns);
+}
+
+/* Generated code that has no frame, or not yet, still has the address that a call through a pointer left it. */
+static bool step_from_frameless(struct walk *walk)
+{
+    struct regs *regs = &walk->machine.regs;
+    const struct arch *arch = walk->arch;
+    uint64_t top, framed;
+    if (regs_has(regs, arch->link_register)) {
+        top = regs->value[arch->link_register];
+        if (machine_load(&walk->machine, regs->value[arch->frame_pointer] + WORD, &framed) && framed == top)
+            return false;
+    } else if (!machine_load(&walk->machine, regs->value[arch->stack_pointer], &top)) {
+        return false;
+    }
+    if (sites_get(&walk->unwinder->sites, resolve(walk, top), false)->arrival != ARRIVED_BY_INDIRECT_CALL)
+        return false;
+    regs->value[arch->stack_pointer] += arch->link_register == REG_NONE ? WORD : 0;
+    set_register(regs, REG_PC, top);
+    return true;
+}
+
+static enum stack_end step_by_frame_pointer(struct walk *walk)
+{
+    struct machine *machine = &walk->machine;
+    struct regs *regs = &machine->regs;
+    unsigned sp = walk->arch->stack_pointer, fp = walk->arch->frame_pointer;
+    uint64_t record = regs->value[fp], callers_fp, return_address;
+    if (!regs_has(regs, fp))
+        return STACK_CUT_NO_RULE;
+    if (walk->interrupted && step_from_frameless(walk))
+        return STACK_WHOLE;
+    if (walk->interrupted && machine_load(machine, regs->value[sp], &callers_fp) && callers_fp == record)
+        record = regs->value[sp]; /* pushed, but not yet set */
+    if (record < regs->value[sp] || record % WORD)
+        return STACK_CUT_NO_RULE;
+    if (!machine_load(machine, record, &callers_fp) || !machine_load(machine, record + WORD, &return_address))
+        return record - regs->value[sp] <= UINT16_MAX ? STACK_CUT_OUT_OF_BYTES : STACK_CUT_NO_RULE;
+    if (!sites_may_call_generated(&walk->unwinder->sites, resolve(walk, return_address)))
+        return STACK_CUT_NO_RULE;
+    regs->value[sp] = record + 2 * WORD;
+    regs->known = walk->arch->link_register == REG_NONE ? bit(sp) : 0;
+    set_register(regs, fp, callers_fp);
+    set_register(regs, REG_PC, return_address);
+    return STACK_WHOLE;
+}
+
+/* Moves the machine on to the caller. STACK_WHOLE with a pc of 0 is the root. */
+static enum stack_end step(struct walk *walk, const struct rule *rule)
+{
+    switch (rule->kind) {
+    case RULE_FRAME:
+    case RULE_SIGNAL:
+        return step_by_rule(walk, rule);
+    case RULE_GENERATED:
+        return step_by_frame_pointer(walk);
+    case RULE_ROOT:
+        walk->machine.regs.value[REG_PC] = 0;
+        return STACK_WHOLE;
+    case RULE_NO_BINARY:
+        return STACK_CUT_NO_BINARY;
+    default:
+        return STACK_CUT_NO_RULE;
+    }
+}
+
+static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *depth)
+{
+    struct regs *regs = &walk->machine.regs;
+    do {
+        uint64_t pc = regs->value[REG_PC] &= walk->arch->code_address_mask;
+        const struct site *site = sites_get(&walk->unwinder->sites, resolve(walk, pc), walk->interrupted);
+        if (site->arrival >= ARRIVED_AT_ENTRY)
+            return site->arrival == ARRIVED_AT_ENTRY ? STACK_WHOLE : STACK_CUT_BAD_FRAME;
+        if (*depth == max_depth)
+            return STACK_CUT_TOO_DEEP;
+        bool made_no_call = *depth && (walk->interrupted || site->arrival == ARRIVED_BY_SIGNAL);
+        walk->unwinder->addrs[(*depth)++] = pc + made_no_call;
+
+        bool is_signal = site->rule.kind == RULE_SIGNAL;
+        enum stack_end end = step(walk, &site->rule);
+        if (end != STACK_WHOLE)
+            return end;
+        walk->interrupted = is_signal;
+        if (!is_signal)
+            regs->known &= walk->unwinder->kept_by_calls;
+    } while (regs->value[REG_PC]);
+    return STACK_WHOLE;
+}
+
+struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, const struct record *record,
+                             size_t max_depth)
+{
+    const struct arch *arch = unwinder->sites.arch;
+    struct walk walk = {unwinder, arch, space, record->time_ns, .machine.stack = record->sample.stack,
+                        .interrupted = true};
+    struct regs *regs = &walk.machine.regs;
+    struct unwound unwound = {.addrs = unwinder->addrs, .end = STACK_CUT_BAD_FRAME};
+    arch->load_regs(&record->sample.user_regs, regs);
+    walk.machine.stack_start = regs->value[arch->stack_pointer];
+    if (regs_has(regs, REG_PC) && regs_has(regs, arch->stack_pointer))
+        unwound.end = walk_to_root(&walk, MIN(max_depth, UNWIND_MAX_DEPTH), &unwound.depth);
+    return unwound;
+}
