@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "event/cpus.h"
 #include "record/procfs.h"
 #include "record/workload.h"
