@@ -74,7 +74,7 @@ void precip_map_fini(void *map);
 
 #define precip_map_probe_(map, key_value, hash)                                                                        \
     ({                                                                                                                 \
-        __typeof__((map)->items) found_ = NULL;                                                                        \
+        __typeof__(*(map)->items) *found_ = NULL;                                                                      \
         precip_index_each (id_, &(map)->index, hash) {                                                                 \
             if ((map)->items && !memcmp(&(map)->items[id_].key, &(key_value), sizeof(key_value))) {                    \
                 found_ = &(map)->items[id_];                                                                           \

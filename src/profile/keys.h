@@ -28,6 +28,8 @@ struct sort_key {
     uint64_t (*value)(const struct key_input *input);
     /** Returns its own string or `buffer`. Not yet safe for a terminal. */
     const char *(*text)(struct profile *profile, uint64_t value, char buffer[KEY_TEXT_MAX]);
+    /** What text views put before the text, as in "[k] ". NULL for nothing. */
+    const char *(*tag)(struct profile *profile, uint64_t value);
     /** Adds the row's JSON members. NULL adds `text` under `name`. */
     void (*json)(struct profile *profile, uint64_t value, struct json_object *row);
 };
@@ -39,8 +41,20 @@ struct key_list {
     size_t len;
 };
 
-/** A comma-separated list of names, or of their unambiguous beginnings, as in perf. */
+/** The keys one by one; NULL after the last. */
+const struct sort_key *sort_key_at(size_t index);
+
+/** By name, or by the beginning of one, as in perf. */
+PRECIP_MUST_USE struct precip_error *sort_key_find(const char *name, const struct sort_key **key);
+
+/** Adds a key, unless it is there. */
+PRECIP_MUST_USE struct precip_error *key_list_add(struct key_list *keys, const struct sort_key *key);
+
+/** Adds a comma-separated list of names. */
 PRECIP_MUST_USE struct precip_error *key_list_parse(const char *names, struct key_list *keys);
 
 /** The value of `key_comm` is the interned name, of `key_dso` the binary, and of `key_symbol` a function_id. */
 extern const struct sort_key key_comm, key_dso, key_symbol, key_srcline, key_tid;
+
+/* Each family of keys ends with NULL. */
+extern const struct sort_key *const basic_keys[];

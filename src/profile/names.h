@@ -51,6 +51,8 @@ const char *names_intern(struct names *names, const char *text);
 thread_id names_add_thread(struct names *names, int32_t pid, int32_t tid, const char *comm);
 struct thread names_thread(const struct names *names, thread_id thread);
 size_t names_thread_count(const struct names *names);
+/** The last name of the thread with this id, or of a thread of the process with it. */
+const char *names_comm_of(const struct names *names, int32_t id);
 
 /** A return address is named after the call before it. */
 place_id names_add_place(struct names *names, struct code code, bool is_return_address);
@@ -76,3 +78,16 @@ struct source_line names_line_at(struct names *names, place_id place);
 stack_id names_add_stack(struct names *names, stack_id caller, place_id place);
 struct stack_node names_stack(const struct names *names, stack_id stack);
 size_t names_stack_count(const struct names *names);
+
+/** Forgets the threads and stacks whose item in these arrays is zero, and sets the other items to their new ids. */
+void names_keep_only(struct names *names, thread_id *threads, stack_id *stacks);
+
+static inline bool binary_is_kernel(const struct binary *binary)
+{
+    return binary && (binary_kind(binary) == BINARY_KERNEL || binary_kind(binary) == BINARY_MODULE);
+}
+
+static inline const char *dso_name(const struct binary *binary)
+{
+    return binary ? binary_name(binary) : "[unknown]";
+}

@@ -5,7 +5,7 @@
 #include "profile/names.h"
 #include "skid/skid.h"
 
-/** Samples that agree in everything here. Several hits may be alike. */
+/** Samples that agree in everything here. */
 struct hit {
     uint32_t event;
     thread_id thread;
@@ -13,6 +13,7 @@ struct hit {
     place_id place;   /* the instruction blamed */
     place_id raw;     /* the address as recorded */
     stack_id callers; /* of `place`; STACK_EMPTY unless `stacks` */
+    stack_id raw_callers;
     enum skid_how how;
     float confidence; /* that `place` is right */
     uint64_t samples;
@@ -52,6 +53,9 @@ struct profile {
     PRECIP_VEC(struct profile_event) events; /* those of several files are merged by name */
     PRECIP_VEC(struct hit) hits;
     PRECIP_VEC(struct profile_source *) sources;
+    /* Made on first need by the code that names fields. */
+    struct profile_types *types;
+    void (*free_types)(struct profile_types *types);
 };
 
 /** Reads the recordings and adds them up. */
@@ -59,6 +63,13 @@ PRECIP_MUST_USE struct precip_error *profile_load(const char *const *paths, size
                                                   const struct profile_options *options, struct profile **profile);
 void profile_free(struct profile *profile);
 PRECIP_DEFINE_AUTO(profile)
+
+/** Whether a view of all events has a part for this one: it has samples, or it is the first and none has. */
+bool profile_event_is_shown(const struct profile *profile, uint32_t event);
+
+/** For views of one event: that of this name or, for NULL, the first that is shown. */
+PRECIP_MUST_USE struct precip_error *profile_find_event(const struct profile *profile, const char *name,
+                                                        uint32_t *event);
 
 /** The reader of one source; NULL for a live one. */
 struct reader *profile_reader(const struct profile *profile, size_t source);

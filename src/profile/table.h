@@ -1,16 +1,8 @@
 /* A profile's hits grouped by sort keys, and the call trees behind the rows. */
 #pragma once
 
+#include "profile/filter.h"
 #include "profile/keys.h"
-
-/** Which hits count. Lists are comma-separated; NULL or a zeroed filter lets all through. */
-struct hit_filter {
-    const char *comms, *dsos, *symbols;
-    bool one_thread;
-    int32_t tid;
-};
-
-bool hit_filter_accepts(const struct hit_filter *filter, struct profile *profile, const struct hit *hit);
 
 struct table_spec {
     struct key_list keys;
@@ -28,6 +20,7 @@ struct row {
     uint64_t total_period; /* with callees; equal to `period` without `children` */
     place_id place;        /* one of the row's places */
     bool inlined;          /* the row's function was met only as an inline frame */
+    uint32_t id;           /* from 0, whatever the order of the rows */
 };
 
 struct table {

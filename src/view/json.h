@@ -5,6 +5,14 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/scope.h"
+
+static inline void json_object_free(struct json_object *object)
+{
+    json_object_put(object);
+}
+PRECIP_DEFINE_AUTO(json_object)
+
 /** A string in which bytes that are not UTF-8 become \xNN. NULL gives null. */
 struct json_object *json_text(const char *text);
 /** Rounded to four decimals. What is not finite gives null. */

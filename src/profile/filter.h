@@ -1,0 +1,22 @@
+/* Which hits a view counts. Percentages stay those of the whole event. */
+#pragma once
+
+#include "profile/profile.h"
+
+/** Lists are comma-separated; NULL or a zeroed filter lets all through. */
+struct hit_filter {
+    const char *comms, *dsos, *symbols;
+    bool one_thread;
+    int32_t tid;
+};
+
+bool hit_filter_accepts(const struct hit_filter *filter, struct profile *profile, const struct hit *hit);
+
+/* Its two halves. */
+bool hit_filter_accepts_thread(const struct hit_filter *filter, struct profile *profile, thread_id thread);
+bool hit_filter_accepts_function(const struct hit_filter *filter, struct profile *profile, function_id function);
+
+bool name_list_holds(const char *list, const char *name);
+
+/** Fails, with the nearest name, if one of the filter's lists matches nothing that the profile has. */
+PRECIP_MUST_USE struct precip_error *hit_filter_check(const struct hit_filter *filter, struct profile *profile);

@@ -1,0 +1,238 @@
+#include "profile/table_state.h"
+
+static uint32_t intern_values(struct table *table, struct value_sets *known, const uint64_t *values)
+{
+    size_t size = table->spec.keys.len * sizeof(*values);
+    uint32_t hash = precip_hash(values, size);
+    precip_index_each (id, &known->index, hash)
+        if (!memcmp(known->sets.items[id], values, size))
+            return id;
+    precip_index_add(&known->index, hash, known->sets.len);
+    precip_vec_push(&known->sets, precip_arena_copy(&table->state->arena, values, size));
+    return known->sets.len - 1;
+}
+
+static void evaluate(const struct table *table, const struct key_input *input, bool code, uint64_t *values)
+{
+    for (size_t i = 0; i < table->spec.keys.len; i++)
+        if (table->spec.keys.items[i]->is_code == code)
+            values[i] = table->spec.keys.items[i]->value(input);
+}
+
+/* `values` holds those of the keys that are not code. Rows are in order of id until the table is built. */
+static uint32_t row_of(struct table *table, const struct key_input *input, uint64_t *values)
+{
+    evaluate(table, input, true, values);
+    uint32_t id = intern_values(table, &table->state->rows, values);
+    if (id == table->rows.len)
+        precip_vec_push(&table->rows, (struct row){.values = table->state->rows.sets.items[id],
+                                                   .place = input->place,
+                                                   .inlined = true,
+                                                   .id = id});
+    return id;
+}
+
+static uint32_t label_frame(void *user, uint32_t context, place_id place, const struct frame *frame)
+{
+    struct table *table = user;
+    if (!table->spec.children)
+        return frame->inlined ? NO_ROW : context;
+    if (!hit_filter_accepts_function(&table->spec.filter, table->profile, frame->function) ||
+        names_cut_reason(table->profile->names, place))
+        return NO_ROW;
+    uint64_t values[KEYS_MAX];
+    memcpy(values, table->state->contexts.sets.items[context], table->spec.keys.len * sizeof(*values));
+    uint32_t row =
+        row_of(table, &(struct key_input){.profile = table->profile, .place = place, .frame = frame}, values);
+    table->rows.items[row].inlined &= frame->inlined;
+    return row;
+}
+
+struct pass {
+    struct table *table;
+    bool for_tree; /* the rows are there already */
+};
+
+static void add_input(const struct pass *pass, const struct key_input *input, const struct hit *hit)
+{
+    struct table *table = pass->table;
+    uint64_t values[KEYS_MAX] = {0};
+    evaluate(table, input, false, values);
+    if (table->spec.children)
+        frame_tree_add(&table->state->tree, intern_values(table, &table->state->contexts, values), hit);
+    if (!hit_filter_accepts_function(&table->spec.filter, table->profile, input->frame->function))
+        return;
+    uint32_t id = row_of(table, input, values);
+    if (pass->for_tree) {
+        frame_tree_add(&table->state->tree, id, hit);
+        return;
+    }
+    struct row *row = &table->rows.items[id];
+    row->samples += hit->samples;
+    row->period += hit->period;
+    row->total_period += table->spec.children ? 0 : hit->period;
+    row->inlined = false;
+}
+
+static void add_hit(const struct pass *pass, struct hit hit, const struct replayed *replayed)
+{
+    struct table *table = pass->table;
+    if (hit.event != table->spec.event)
+        return;
+    size_t inputs = table->spec.branches ? replayed->record->sample.branch_count : 1;
+    if (table->spec.branches)
+        hit.period = 1;
+    if (!pass->for_tree) {
+        table->samples += inputs * hit.samples;
+        table->period += inputs * hit.period;
+    }
+    if (!hit_filter_accepts_thread(&table->spec.filter, table->profile, hit.thread))
+        return;
+    if (table->spec.raw) {
+        hit.place = hit.raw;
+        hit.callers = hit.raw_callers;
+    }
+    struct key_input input = {table->profile, &hit,
+                              hit.place,      names_frames_at(table->profile->names, hit.place, false).items,
+                              replayed,       NULL};
+    for (size_t i = 0; i < inputs; i++) {
+        input.branch = table->spec.branches ? &replayed->record->sample.branches[i] : NULL;
+        add_input(pass, &input, &hit);
+    }
+}
+
+static struct precip_error *add_replayed(void *pass, const struct replayed *sample)
+{
+    add_hit(pass, sample->hit, sample);
+    return NULL;
+}
+
+static bool needs_replay(const struct table *table)
+{
+    for (size_t i = 0; i < table->spec.keys.len; i++)
+        if (table->spec.keys.items[i]->needs_replay && table->spec.keys.items[i]->needs_replay(table->profile))
+            return true;
+    return table->spec.branches;
+}
+
+static struct precip_error *run_pass(struct pass pass)
+{
+    if (needs_replay(pass.table))
+        return profile_replay(pass.table->profile, &(struct replay_visitor){.sample = add_replayed, .context = &pass});
+    precip_vec_each (hit, &pass.table->profile->hits)
+        add_hit(&pass, *hit, NULL);
+    return NULL;
+}
+
+struct linking {
+    struct table_state *state;
+    uint32_t *on_path; /* by row: how many frames above have it */
+};
+
+static uint32_t row_of_node(const struct table_state *state, uint32_t node)
+{
+    return tree_node_is_frame(&state->tree, node) ? state->tree.nodes.items[node].key.label : NO_ROW;
+}
+
+static void link_node(void *user, uint32_t node)
+{
+    struct linking *linking = user;
+    struct table_state *state = linking->state;
+    uint32_t row = row_of_node(state, node);
+    if (row == NO_ROW)
+        return;
+    state->is_outermost[node] = !linking->on_path[row]++;
+    state->next_node[node] = state->first_node[row];
+    state->first_node[row] = node;
+}
+
+static void leave_node(void *user, uint32_t node)
+{
+    struct linking *linking = user;
+    if (row_of_node(linking->state, node) != NO_ROW)
+        linking->on_path[row_of_node(linking->state, node)]--;
+}
+
+static void finish_tree(struct table *table)
+{
+    struct table_state *state = table->state;
+    precip_autofree uint32_t *on_path = precip_alloc(state->rows.sets.len, sizeof(*on_path));
+    frame_tree_finish(&state->tree);
+    state->first_node = precip_arena_alloc(&state->arena, state->rows.sets.len * sizeof(*state->first_node));
+    state->next_node = precip_arena_alloc(&state->arena, state->tree.nodes.len * sizeof(*state->next_node));
+    state->is_outermost = precip_arena_alloc(&state->arena, state->tree.nodes.len * sizeof(*state->is_outermost));
+    frame_tree_walk(&state->tree, link_node, leave_node, &(struct linking){state, on_path});
+}
+
+/* A recursive function's samples count once, at its outermost frame. */
+static void add_up_callees(struct table *table)
+{
+    const struct table_state *state = table->state;
+    for (uint32_t node = 0; node < state->tree.nodes.len; node++)
+        if (state->is_outermost[node])
+            table->rows.items[row_of_node(state, node)].total_period += state->tree.nodes.items[node].total_period;
+}
+
+void table_need_tree(struct table *table)
+{
+    if (table->state->first_node)
+        return;
+    /* The first pass succeeded, and this one does the same. */
+    precip_error_free(run_pass((struct pass){table, true}));
+    finish_tree(table);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    return PRECIP_COMPARE(b->total_period, a->total_period) ?: PRECIP_COMPARE(b->period, a->period)
+                                                            ?: PRECIP_COMPARE(a->id, b->id);
+}
+
+static bool has_code_key(const struct key_list *keys)
+{
+    for (size_t i = 0; i < keys->len; i++)
+        if (keys->items[i]->is_code)
+            return true;
+    return false;
+}
+
+struct precip_error *table_build(struct profile *profile, const struct table_spec *spec, struct table **built)
+{
+    precip_auto(table) *table = precip_new(struct table);
+    *table = (struct table){.profile = profile, .spec = *spec, .state = precip_new(struct table_state)};
+    for (size_t i = 0; i < spec->keys.len; i++)
+        if (spec->keys.items[i]->needs_branch && !spec->branches)
+            return precip_error_new(EINVAL, "the sort key %s describes branches; add -b", spec->keys.items[i]->name);
+    bool has_stacks = profile->options.stacks && profile->events.items[spec->event].has_stacks;
+    table->spec.children &= has_stacks && has_code_key(&spec->keys) && !needs_replay(table);
+    table->state->tree = (struct frame_tree){profile->names, spec->inlines, label_frame, .user = table};
+
+    PRECIP_TRY(run_pass((struct pass){table, false}));
+    if (table->spec.children) {
+        finish_tree(table);
+        add_up_callees(table);
+    }
+    precip_vec_sort(&table->rows, compare_rows);
+    *built = precip_move(&table);
+    return NULL;
+}
+
+static void value_sets_fini(struct value_sets *known)
+{
+    precip_vec_fini(&known->sets);
+    precip_index_fini(&known->index);
+}
+
+void table_free(struct table *table)
+{
+    if (!table)
+        return;
+    value_sets_fini(&table->state->rows);
+    value_sets_fini(&table->state->contexts);
+    frame_tree_fini(&table->state->tree);
+    precip_arena_fini(&table->state->arena);
+    precip_vec_fini(&table->rows);
+    free(table->state);
+    free(table);
+}
