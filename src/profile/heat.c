@@ -14,11 +14,6 @@ struct function_entry {
 };
 typedef PRECIP_MAP(struct function_entry) function_map;
 
-const char *hot_function_dso(const struct hot_function *function)
-{
-    return function->binary ? binary_name(function->binary) : "[unknown]";
-}
-
 static struct hot_function function_of_place(struct names *names, place_id place)
 {
     struct code code = names_code(names, place);
@@ -50,14 +45,13 @@ static void add_hit(move_map *moves, const struct hit *hit)
 }
 
 /* The part of a filter that looks at code is left for whole functions, so that it serves both ends of a move. */
-static void gather_moves(struct heat *heat, struct hit_filter filter, move_map *moves)
+static void gather_moves(struct heat *heat, const struct hit_filter *filter, move_map *moves)
 {
-    filter.dsos = filter.symbols = NULL;
     precip_vec_each (hit, &heat->profile->hits) {
         if (hit->event != heat->event)
             continue;
         weight_add(&heat->total, (struct weight){hit->samples, hit->period});
-        if (hit_filter_accepts(&filter, heat->profile, hit))
+        if (hit_filter_accepts_thread(filter, heat->profile, hit->thread))
             add_hit(moves, hit);
     }
 }
@@ -66,8 +60,7 @@ static void gather_moves(struct heat *heat, struct hit_filter filter, move_map *
 static struct hot_function *function_for(struct heat *heat, const struct hit_filter *filter, function_map *functions,
                                          place_id place)
 {
-    struct hit_filter by_code = {.dsos = filter->dsos, .symbols = filter->symbols};
-    if (!hit_filter_accepts(&by_code, heat->profile, &(struct hit){.event = heat->event, .place = place, .raw = place}))
+    if (!hit_filter_accepts_function(filter, heat->profile, names_function_at(heat->profile->names, place)))
         return NULL;
     struct hot_function found = function_of_place(heat->profile->names, place);
     bool is_new;
@@ -116,7 +109,7 @@ struct heat *heat_build(struct profile *profile, uint32_t event, const struct hi
 
     precip_scoped(precip_map_fini) move_map moves = {0};
     precip_scoped(precip_map_fini) function_map functions = {0};
-    gather_moves(heat, wanted, &moves);
+    gather_moves(heat, &wanted, &moves);
     precip_vec_each (entry, &moves)
         place_move(heat, &wanted, &functions, entry->move);
     precip_vec_each (entry, &functions)

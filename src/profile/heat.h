@@ -50,7 +50,4 @@ const struct hot_function *heat_function_at(const struct heat *heat, struct code
 /** The function that holds this code, without any samples. It owns nothing. */
 struct hot_function heat_cold_function(struct profile *profile, struct code code);
 
-/** "libc.so.6", or "[unknown]" outside all mappings. */
-const char *hot_function_dso(const struct hot_function *function);
-
 bool hot_function_holds(const struct hot_function *function, struct code code);

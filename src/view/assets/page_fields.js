@@ -1,0 +1,5 @@
+/* exported showFields */
+"use strict";
+
+function showFields() {
+}
