@@ -58,6 +58,8 @@ const struct symbol *binary_symbol_at(struct binary *binary, uint64_t addr);
 /** All functions, by address, without overlaps. */
 const struct symbol *binary_symbols(struct binary *binary, size_t *count);
 const struct symbol *binary_variable_at(struct binary *binary, uint64_t addr);
+/** False for a function that only its call frame information shows. */
+bool binary_symbol_is_named(const struct symbol *symbol);
 /** Demangled as perf does: without parameters or Rust's hash. */
 const char *binary_symbol_name(struct binary *binary, const struct symbol *symbol);
 const char *binary_symbol_raw_name(struct binary *binary, const struct symbol *symbol);

@@ -7,6 +7,8 @@ struct mapping {
     uint64_t start, end, file_offset;
     struct binary *binary;
     bool executable;
+    bool bound;    /* private: `bias` is known */
+    uint64_t bias; /* private: from run-time addresses to the binary's */
 };
 
 struct space;
@@ -27,5 +29,5 @@ const struct mapping *space_mapping(const struct space *space, size_t index);
 /** Runs for every frame of every sample. The time tells apart JIT functions that reuse an address. */
 struct code space_resolve(struct space *space, uint64_t run_addr, uint64_t time_ns);
 
-/** The reverse; 0 if that code is not mapped here. */
+/** The reverse; 0 if that code is not mapped here. Serves the variables of a mapped binary too. */
 uint64_t space_run_addr(struct space *space, struct code code);

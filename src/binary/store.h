@@ -29,5 +29,12 @@ struct binary *binary_store_at(const struct binary_store *store, size_t index);
 /** Keeps the binary's code in the user's cache, so that it outlives a rebuild or its container. */
 void binary_keep(struct binary *binary);
 
+/**
+ * For a recorder, which calls it several times a second with the time on the samples' clock. Notes how far each perf
+ * map has grown, which dates its lines, and keeps the JIT files of processes that have ended. The rest are kept when
+ * the store is freed.
+ */
+void binary_store_watch_jit(struct binary_store *store, uint64_t now_ns);
+
 /** A line of source without its ending; not NUL-terminated. No bytes if the file or the line is not there. */
 struct precip_bytes binary_store_source(struct binary_store *store, struct source_line where);

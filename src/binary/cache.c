@@ -1,0 +1,208 @@
+#include "binary/cache.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/map.h"
+
+#define DEFAULT_LIMIT (UINT64_C(2) << 30)
+#define TRAILER_MAGIC UINT64_C(0x3168636163706370)
+
+enum {
+    PART_ALIGNMENT = 8,
+    SMALLEST_MAPPED = 64 << 10, /* smaller entries are read, which is faster and spares the process's mappings */
+    CHECKSUM_LANES = 8,
+    CHECKS_PER_LIMIT = 8,
+};
+
+struct trailer {
+    uint64_t sizes[CACHE_MAX_PARTS];
+    uint64_t checksum, magic;
+};
+
+/* A number of bytes, with an optional K, M or G. */
+static uint64_t limit_from_environment(void)
+{
+    static const char units[] = "KMG";
+    const char *text = getenv("PRECIP_CACHE_LIMIT");
+    char *end;
+    uint64_t number = text ? strtoull(text, &end, 10) : 0;
+    if (!text || end == text)
+        return DEFAULT_LIMIT;
+    const char *unit = *end ? strchr(units, *end & ~('a' - 'A')) : NULL;
+    return unit ? number << (10 * (unit - units + 1)) : number;
+}
+
+static char *folder_from_environment(void)
+{
+    const char *base = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    if (base && *base == '/')
+        return precip_format("%s/precip", base);
+    return home && *home == '/' ? precip_format("%s/.cache/precip", home) : NULL;
+}
+
+void cache_init(struct cache *cache)
+{
+    *cache = (struct cache){.folder = folder_from_environment(), .limit = limit_from_environment()};
+    struct stat status;
+    bool someone_elses = cache->folder && !stat(cache->folder, &status) && status.st_uid != geteuid();
+    if (someone_elses || !cache->limit)
+        free(precip_move(&cache->folder));
+}
+
+void cache_fini(struct cache *cache)
+{
+    if (cache->unchecked)
+        cache_evict(cache->folder, cache->limit);
+    precip_vec_each (bytes, &cache->mapped)
+        precip_unmap_file(bytes);
+    precip_vec_each (memory, &cache->allocated)
+        free(*memory);
+    precip_vec_fini(&cache->mapped);
+    precip_vec_fini(&cache->allocated);
+    free(cache->folder);
+}
+
+char *cache_path(const struct cache *cache, const char *key, const char *name)
+{
+    return cache->folder ? precip_format("%s/%s/%s", cache->folder, key, name) : NULL;
+}
+
+struct precip_bytes cache_adopt(struct cache *cache, void *memory, size_t size)
+{
+    precip_vec_push(&cache->allocated, memory);
+    return (struct precip_bytes){memory, size};
+}
+
+/* Independent lanes let it run at the speed of memory. */
+uint64_t cache_checksum(struct precip_bytes bytes, uint64_t seed)
+{
+    uint64_t lanes[CHECKSUM_LANES] = {seed, bytes.size};
+    for (; bytes.size >= sizeof(lanes); bytes.data += sizeof(lanes), bytes.size -= sizeof(lanes)) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < CHECKSUM_LANES; i++) {
+            uint64_t word;
+            memcpy(&word, bytes.data + i * sizeof(word), sizeof(word));
+            lanes[i] = precip_hash_mix(lanes[i], word);
+        }
+    }
+    return precip_hash_mix(precip_hash(lanes, sizeof(lanes)), precip_hash(bytes.data, bytes.size));
+}
+
+static uint64_t entry_checksum(const struct cache_entry *entry)
+{
+    uint64_t checksum = 0;
+    for (size_t i = 0; i < CACHE_MAX_PARTS; i++)
+        checksum = cache_checksum(entry->parts[i], checksum);
+    return checksum;
+}
+
+bool cache_parse(struct precip_bytes file, struct cache_entry *entry)
+{
+    struct trailer trailer;
+    if (file.size < sizeof(trailer))
+        return false;
+    struct precip_cursor cursor = precip_cursor_over(file.data, file.size - sizeof(trailer));
+    memcpy(&trailer, file.data + cursor.left, sizeof(trailer));
+    for (size_t i = 0; i < CACHE_MAX_PARTS; i++) {
+        entry->parts[i] = (struct precip_bytes){precip_cursor_take(&cursor, trailer.sizes[i], 1), trailer.sizes[i]};
+        precip_cursor_take(&cursor, -trailer.sizes[i] % PART_ALIGNMENT, 1);
+    }
+    return !cursor.failed && trailer.magic == TRAILER_MAGIC && trailer.checksum == entry_checksum(entry);
+}
+
+static struct precip_bytes read_entry(struct cache *cache, int fd, size_t size)
+{
+    if (size < SMALLEST_MAPPED) {
+        void *memory = precip_alloc(size + 1, 1);
+        return cache_adopt(cache, memory, read(fd, memory, size) == (ssize_t)size ? size : 0);
+    }
+    struct precip_bytes bytes = {mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0), size};
+    if (bytes.data == MAP_FAILED)
+        return (struct precip_bytes){0};
+    precip_vec_push(&cache->mapped, bytes);
+    return bytes;
+}
+
+uint64_t cache_size(const struct cache *cache, const char *key, const char *name)
+{
+    precip_autofree char *path = cache_path(cache, key, name);
+    struct stat status;
+    if (!path || stat(path, &status))
+        return 0;
+    /* Eviction goes by the time of the key's folder. */
+    *strrchr(path, '/') = '\0';
+    utimensat(AT_FDCWD, path, NULL, 0);
+    return status.st_size;
+}
+
+bool cache_load(struct cache *cache, const char *key, const char *name, struct cache_entry *entry)
+{
+    precip_autofree char *path = cache_path(cache, key, name);
+    precip_autoclose int fd = cache_size(cache, key, name) ? precip_open_regular(path) : -1;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status))
+        return false;
+    if (cache_parse(read_entry(cache, fd, status.st_size), entry))
+        return true;
+    *entry = (struct cache_entry){0};
+    unlink(path);
+    return false;
+}
+
+/* Makes the folders that lead to `path`. */
+static void make_parents(char *path)
+{
+    char *slash = strrchr(path, '/');
+    if (!slash || slash == path)
+        return;
+    *slash = '\0';
+    if (mkdir(path, S_IRWXU) && errno == ENOENT) {
+        make_parents(path);
+        mkdir(path, S_IRWXU);
+    }
+    *slash = '/';
+}
+
+static struct precip_error *write_entry(const char *path, const struct cache_entry *entry)
+{
+    static const char padding[PART_ALIGNMENT];
+    precip_scoped(precip_draft_fini) struct precip_draft draft = {0};
+    PRECIP_TRY(precip_draft_open(&draft, path, S_IRUSR | S_IWUSR));
+    struct trailer trailer = {.checksum = entry_checksum(entry), .magic = TRAILER_MAGIC};
+    for (size_t i = 0; i < CACHE_MAX_PARTS; i++) {
+        trailer.sizes[i] = entry->parts[i].size;
+        if (trailer.sizes[i])
+            fwrite(entry->parts[i].data, 1, trailer.sizes[i], draft.file);
+        fwrite(padding, 1, -trailer.sizes[i] % PART_ALIGNMENT, draft.file);
+    }
+    fwrite(&trailer, sizeof(trailer), 1, draft.file);
+    return precip_draft_commit(&draft);
+}
+
+bool cache_save(struct cache *cache, const char *key, const char *name, const struct cache_entry *entry)
+{
+    precip_autofree char *path = cache_path(cache, key, name);
+    uint64_t size = sizeof(struct trailer);
+    for (size_t i = 0; i < CACHE_MAX_PARTS; i++)
+        size += entry->parts[i].size;
+    /* One entry must not push out all the others. */
+    if (!path || size > cache->limit / 2)
+        return false;
+    struct stat status;
+    if (!lstat(path, &status) && !S_ISREG(status.st_mode))
+        remove(path);
+    make_parents(path);
+    precip_auto(precip_error) *error = write_entry(path, entry);
+    if (error)
+        return false;
+    cache->unchecked += size;
+    if (cache->unchecked > cache->limit / CHECKS_PER_LIMIT) {
+        cache_evict(cache->folder, cache->limit);
+        cache->unchecked = 0;
+    }
+    return true;
+}

@@ -1,0 +1,54 @@
+/*
+ * The user's cache folder: FOLDER/KEY/NAME, where a key is usually a build id. An entry is a few byte arrays and a
+ * checksum. It appears by rename and is never changed in place, so several precips need no lock. Every failure is a
+ * miss.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/vec.h"
+
+enum {
+    CACHE_MAX_PARTS = 4,
+    CACHE_MAX_OVERHEAD = 80, /* the most that a file holds besides its parts */
+};
+
+struct cache {
+    char *folder; /* NULL if there is none to use */
+    uint64_t limit;
+    uint64_t unchecked; /* bytes written since the limit was enforced */
+    PRECIP_VEC(struct precip_bytes) mapped;
+    PRECIP_VEC(void *) allocated;
+};
+
+/** Each part is aligned to 8 bytes. The first starts the file, so a kept ELF file is still one. */
+struct cache_entry {
+    struct precip_bytes parts[CACHE_MAX_PARTS];
+};
+
+/** Takes the folder and the limit from the environment. */
+void cache_init(struct cache *cache);
+void cache_fini(struct cache *cache);
+
+/** The caller frees. NULL without a folder. */
+char *cache_path(const struct cache *cache, const char *key, const char *name);
+
+/** The bytes live as long as the cache. A damaged entry is removed. */
+bool cache_load(struct cache *cache, const char *key, const char *name, struct cache_entry *entry);
+bool cache_save(struct cache *cache, const char *key, const char *name, const struct cache_entry *entry);
+
+/** The size of the entry's file, or 0; counts as a use. */
+uint64_t cache_size(const struct cache *cache, const char *key, const char *name);
+
+/** Splits an entry's file into its parts. False if it is damaged. */
+bool cache_parse(struct precip_bytes file, struct cache_entry *entry);
+
+/** Gives memory from malloc the lifetime of loaded entries, so that built and loaded tables are alike. */
+struct precip_bytes cache_adopt(struct cache *cache, void *memory, size_t size);
+
+#define cache_adopt_vec(cache, vec) cache_adopt((cache), precip_move(&(vec)->items), (vec)->len * sizeof(*(vec)->items))
+
+/** Removes the keys that were used longest ago until the folder is within `limit`. */
+void cache_evict(const char *folder, uint64_t limit);
+
+uint64_t cache_checksum(struct precip_bytes bytes, uint64_t seed);

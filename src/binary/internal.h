@@ -1,0 +1,122 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "binary/space.h"
+#include "binary/symbol_table.h"
+
+/** Where and when a recording was made. */
+struct origin {
+    const char *arch_name, *os_release; /* "" if unknown */
+    bool this_machine, other_machine;   /* both false if the recording does not say */
+    bool monotonic_clock;
+    uint64_t written_ns; /* wall clock; 0 if unknown */
+};
+
+/** What a recording says of a binary. Compared as bytes. */
+struct identity {
+    const char *path; /* interned */
+    uint64_t device, inode, generation;
+    uint64_t start, length; /* of kernel code; for the kernel itself `start` is where its reference symbol was */
+    uint64_t version;       /* tells apart what the rest does not: processes' JIT code, files rewritten in place */
+    struct build_id build_id;
+    uint8_t kind; /* enum binary_kind */
+    bool is_32_bit;
+    uint8_t unused;
+};
+
+/** The parts of a binary that are read on first need. */
+enum binary_part {
+    PART_FILE = 1 << 0,
+    PART_DEBUG_FILE = 1 << 1,
+    PART_FUNCTIONS = 1 << 2,
+    PART_VARIABLES = 1 << 3,
+    PART_DWARF = 1 << 4,
+    PART_UNITS = 1 << 5,
+    PART_CFI = 1 << 6,
+    PART_GO = 1 << 7,
+    PART_KEPT = 1 << 8,
+};
+
+struct binary {
+    struct binary_store *store;
+    uint32_t index;
+    unsigned parts_tried;
+    struct identity identity;
+    struct origin origin;
+    const char *path, *name;
+    struct build_id build_id;
+    int32_t pid;        /* of a running process that mapped it */
+    struct stat opened; /* its file, as it was then */
+    const char *problem;
+    struct elf_file *file, *debug_file, *shared_file; /* the store owns them; the first two may be the same */
+    struct symbol_table functions, variables;
+    Dwarf *dwarf, *shared_dwarf;
+    Dwarf_CFI *eh_frame;
+    struct unit_index *units;
+    struct go_table *go;
+    struct jit *jit;
+};
+
+struct binary_store {
+    struct binary_options options;
+    struct origin origin;
+    struct cache cache;
+    struct precip_strings strings;
+    PRECIP_MAP(struct {
+        struct identity key;
+        struct binary *binary;
+    }) by_identity;
+    PRECIP_VEC(struct binary *) binaries;
+    PRECIP_VEC(struct elf_file *) files;
+    PRECIP_MAP(struct {
+        const char *key;
+        const char *plain;
+    }) demangled;
+    PRECIP_VEC(struct inline_frame) frames;
+    PRECIP_VEC(struct binary *) watched_jits;
+    struct sources *sources;
+    struct running_kernel *kernel;
+    struct debuginfod *debuginfod;
+};
+
+/** True the first time that it is asked for this part. */
+static inline bool binary_first_need(struct binary *binary, enum binary_part part)
+{
+    bool first = !(binary->parts_tried & part);
+    binary->parts_tried |= part;
+    return first;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+static inline bool ends_with(const char *text, const char *suffix)
+{
+    return strlen(text) >= strlen(suffix) && !strcmp(text + strlen(text) - strlen(suffix), suffix);
+}
+
+/** The binary with this identity, which is added if it is new. */
+struct binary *store_binary(struct binary_store *store, const struct identity *identity);
+/** The binary that an MMAP record names, unless that is JIT code. */
+struct binary *store_mapped_binary(struct binary_store *store, const struct record *record);
+struct binary *store_ksymbol_binary(struct binary_store *store, const struct record *record);
+/** Makes the file live as long as the store. Accepts NULL. */
+struct elf_file *store_own_file(struct binary_store *store, struct elf_file *file);
+/** An interned string. */
+__attribute__((format(printf, 2, 3))) const char *store_format(struct binary_store *store, const char *format, ...);
+/** `name` must live as long as the store. */
+const char *store_demangle(struct binary_store *store, const char *name);
+
+void sources_free(struct sources *sources);
+
+/** Its folder in the cache: the build id, or else a hash of its identity. */
+struct build_id_text binary_cache_key(struct binary *binary);
+/** Derived tables. An entry made from other files, as before debug information was installed, is not found. */
+bool binary_load_tables(struct binary *binary, const char *kind, struct cache_entry *entry);
+void binary_save_tables(struct binary *binary, const char *kind, const struct cache_entry *entry);
+
+/** What to add to a run-time address in the mapping to get the binary's own. `neighbour` may be NULL. */
+uint64_t binary_bias(struct binary *binary, const struct mapping *mapping, const struct mapping *neighbour);

@@ -1,0 +1,89 @@
+/* What a binary leaves in the cache: its files, and tables derived from them. */
+#include <inttypes.h>
+
+#include "binary/kernel.h"
+#include "binary/locate.h"
+
+struct build_id_text binary_cache_key(struct binary *binary)
+{
+    const struct identity *identity = &binary->identity;
+    struct build_id padded = binary->build_id;
+    padded.size = BUILD_ID_MAX;
+    if (binary->build_id.size)
+        return build_id_text(&padded);
+    uint64_t facts[] = {precip_hash(identity->path, strlen(identity->path)), identity->device, identity->inode,
+                        identity->generation, identity->kind == BINARY_JIT ? identity->version : 0};
+    uint64_t hash = precip_hash(facts, sizeof(facts));
+    struct build_id stand_in = build_id_from(&hash, sizeof(hash));
+    return build_id_text(&stand_in);
+}
+
+/* Stripping keeps the build id, so the sizes of the files are part of the name. NULL if nothing may be cached. */
+static char *table_name(struct binary *binary, const char *kind)
+{
+    const struct elf_file *file = locate_file(binary), *debug_file = locate_debug_file(binary);
+    if (!debug_file || !binary->build_id.size)
+        return NULL;
+    return precip_format("%s.%zx.%zx", kind, file ? file->bytes.size : 0, debug_file->bytes.size);
+}
+
+bool binary_load_tables(struct binary *binary, const char *kind, struct cache_entry *entry)
+{
+    precip_autofree char *name = table_name(binary, kind);
+    return name && cache_load(&binary->store->cache, binary_cache_key(binary).hex, name, entry);
+}
+
+void binary_save_tables(struct binary *binary, const char *kind, const struct cache_entry *entry)
+{
+    precip_autofree char *name = table_name(binary, kind);
+    if (name)
+        cache_save(&binary->store->cache, binary_cache_key(binary).hex, name, entry);
+}
+
+struct precip_bytes binary_cache_load(struct binary *binary, const char *kind)
+{
+    struct cache_entry entry;
+    return binary_load_tables(binary, kind, &entry) ? entry.parts[0] : (struct precip_bytes){0};
+}
+
+void binary_cache_save(struct binary *binary, const char *kind, struct precip_bytes bytes)
+{
+    binary_save_tables(binary, kind, &(struct cache_entry){{bytes}});
+}
+
+/* A copy, since a link would follow a rebuild in place. Of two files with one build id, the fuller one stays. */
+static bool keep_file(struct binary *binary, const char *name, const struct elf_file *file)
+{
+    struct cache *cache = &binary->store->cache;
+    struct build_id_text key = binary_cache_key(binary);
+    if (binary->build_id.size && cache_size(cache, key.hex, name) >= file->bytes.size)
+        return true;
+    uint64_t modified_ns = file_modified_ns(&file->status);
+    struct cache_entry entry = {{file->bytes, {(const uint8_t *)&modified_ns, sizeof(modified_ns)}}};
+    return cache_save(cache, key.hex, name, &entry);
+}
+
+static void keep_files(struct binary *binary)
+{
+    struct elf_file *file = locate_file(binary);
+    if (!file || locate_rewritten_at(binary) || !keep_file(binary, KEPT_CODE, file))
+        return;
+    /* Read the copy from now on: a mapped file that is rewritten in place changes under its reader. */
+    struct elf_file *copy = locate_is_system_path(binary->path) ? NULL : locate_kept_file(binary, KEPT_CODE);
+    if (copy)
+        binary->file = store_own_file(binary->store, copy);
+    const struct elf_file *debug_file = locate_debug_file(binary);
+    if (debug_file != binary->file && debug_file->path && !starts_with(debug_file->path, SYSTEM_DEBUG_FOLDER))
+        keep_file(binary, KEPT_DEBUG, debug_file);
+}
+
+void binary_keep(struct binary *binary)
+{
+    enum binary_kind kind = binary->identity.kind;
+    if (kind == BINARY_KERNEL || kind == BINARY_MODULE) {
+        if (binary_first_need(binary, PART_KEPT))
+            kernel_keep(binary);
+    } else if (locate_file(binary) && binary_first_need(binary, PART_KEPT)) {
+        keep_files(binary);
+    }
+}

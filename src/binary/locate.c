@@ -1,0 +1,355 @@
+#include "binary/locate.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <sys/auxv.h>
+#include <zlib.h>
+
+#include "base/clock.h"
+#include "binary/kernel.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+struct search {
+    struct binary *binary;
+    struct build_id id;
+    bool (*accepts)(struct search *search, const struct elf_file *file);
+    const char *root; /* put before every path */
+    struct elf_file *found;
+    bool saw_other_build;
+    uint32_t link_crc;
+};
+
+uint64_t file_modified_ns(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * PRECIP_NS_PER_S + status->st_mtim.tv_nsec;
+}
+
+bool locate_is_system_path(const char *path)
+{
+    return starts_with(path, "/usr/") || starts_with(path, "/lib") || starts_with(path, "/bin/") ||
+           starts_with(path, "/sbin/");
+}
+
+static void offer(struct search *search, struct elf_file *file)
+{
+    if (!file)
+        return;
+    bool other_build = search->id.size && !build_id_equal(&search->id, &file->build_id);
+    search->saw_other_build |= other_build;
+    if (!other_build && search->accepts(search, file))
+        search->found = store_own_file(search->binary->store, file);
+    else
+        elf_file_free(file);
+}
+
+__attribute__((format(printf, 2, 3))) static void try_path(struct search *search, const char *format, ...)
+{
+    char path[PATH_MAX];
+    size_t length = snprintf(path, sizeof(path), "%s", search->root);
+    if (search->found || length >= sizeof(path))
+        return;
+    va_list args;
+    va_start(args, format);
+    length += vsnprintf(path + length, sizeof(path) - length, format, args);
+    va_end(args);
+    if (length < sizeof(path))
+        offer(search, elf_file_open(path));
+}
+
+/* Tries FOLDER/.build-id/xx/yyyy followed by `ending`. */
+static void try_build_id(struct search *search, const char *folder, const char *ending)
+{
+    struct build_id_text id = build_id_text(&search->id);
+    if (search->id.size)
+        try_path(search, "%s/.build-id/%.2s/%s%s", folder, id.hex, id.hex + 2, ending);
+}
+
+static void try_perf_cache(struct search *search, const char *ending)
+{
+    const char *home = getenv("HOME");
+    search->root = search->binary->store->options.symfs ? search->binary->store->options.symfs : "";
+    try_build_id(search, "/.debug", ending);
+    search->root = home ? home : "";
+    try_build_id(search, "/.debug", ending);
+}
+
+static const char *symfs(const struct binary *binary)
+{
+    return binary->store->options.symfs ? binary->store->options.symfs : "";
+}
+
+/* Without a build id, a file changed after the recording was written is not the one that ran. */
+static bool predates_recording(const struct binary *binary, uint64_t modified_ns)
+{
+    return !binary->origin.written_ns || modified_ns <= binary->origin.written_ns;
+}
+
+struct elf_file *locate_kept_file(struct binary *binary, const char *name)
+{
+    struct cache *cache = &binary->store->cache;
+    struct build_id_text key = binary_cache_key(binary);
+    struct cache_entry entry;
+    if (!cache_load(cache, key.hex, name, &entry))
+        return NULL;
+    struct precip_cursor modified = precip_cursor_over(entry.parts[1].data, entry.parts[1].size);
+    if (!binary->identity.build_id.size && !predates_recording(binary, precip_cursor_u64(&modified)))
+        return NULL;
+    precip_autofree char *path = cache_path(cache, key.hex, name);
+    return elf_file_open(path);
+}
+
+static bool accept_any(struct search *search, const struct elf_file *file)
+{
+    (void)search, (void)file;
+    return true;
+}
+
+static bool accept_symbols(struct search *search, const struct elf_file *file)
+{
+    (void)search;
+    return elf_file_section(file, ".symtab").handle;
+}
+
+static bool is_recorded_inode(const struct binary *binary, const struct elf_file *file)
+{
+    const struct identity *recorded = &binary->identity;
+    /* A file system gives a freed inode to the next file, with a new generation. */
+    bool reused = recorded->generation && file->generation && (uint32_t)recorded->generation != file->generation;
+    return !reused && predates_recording(binary, file_modified_ns(&file->status));
+}
+
+static bool is_likely_what_ran(const struct binary *binary, const struct elf_file *file)
+{
+    const struct identity *recorded = &binary->identity;
+    const struct arch *recorded_arch = arch_by_name(binary->origin.arch_name);
+    const struct arch *arch = arch_by_elf_machine(file->header.e_machine);
+    if (arch && *binary->origin.arch_name && arch != recorded_arch)
+        return false;
+    if (*symfs(binary))
+        return true;
+    if (recorded->inode == file->status.st_ino)
+        return is_recorded_inode(binary, file);
+    if (recorded->inode && recorded->device == file->status.st_dev)
+        return false;
+    return !locate_is_system_path(binary->path) || !(recorded->inode || binary->origin.other_machine);
+}
+
+static bool accept_code(struct search *search, const struct elf_file *file)
+{
+    bool accepted = search->id.size || is_likely_what_ran(search->binary, file);
+    search->saw_other_build |= !accepted;
+    return accepted;
+}
+
+static struct elf_file *open_own_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    return elf_file_adopt(memcpy(precip_alloc(size, 1), header, size), size);
+}
+
+static void find_vdso(struct search *search)
+{
+    const struct binary *binary = search->binary;
+    /* Recordings give a 32-bit process's vdso the name, and so the build id, of the 64-bit one. */
+    if (binary->identity.is_32_bit)
+        search->id = (struct build_id){0};
+    else if (search->id.size || !binary->origin.other_machine)
+        offer(search, open_own_vdso());
+    try_perf_cache(search, "/vdso");
+}
+
+static void find_vmlinux(struct search *search)
+{
+    static const char *const places[][2] = {{"/boot/vmlinux-", ""},
+                                            {SYSTEM_DEBUG_FOLDER "/boot/vmlinux-", ""},
+                                            {SYSTEM_DEBUG_FOLDER "/lib/modules/", "/vmlinux"},
+                                            {"/lib/modules/", "/build/vmlinux"}};
+    const struct binary *binary = search->binary;
+    const struct binary_options *options = &binary->store->options;
+    if (options->vmlinux) {
+        search->root = "";
+        try_path(search, "%s", options->vmlinux);
+        if (!search->found)
+            precip_notice(&options->notices, "%s is not used: it is %s", options->vmlinux,
+                          search->saw_other_build ? "not the build that was recorded" : "not an ELF file with symbols");
+    }
+    search->root = symfs(binary);
+    if (options->kallsyms || (!search->id.size && !*search->root && !binary->origin.this_machine))
+        return;
+    for (size_t i = 0; i < PRECIP_COUNT(places); i++)
+        try_path(search, "%s%s%s", places[i][0], binary->origin.os_release, places[i][1]);
+    try_build_id(search, SYSTEM_DEBUG_FOLDER, ".debug");
+}
+
+static void find_named_file(struct search *search)
+{
+    const char *path = search->binary->path;
+    int length = strlen(path) - (search->id.size && ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+    search->accepts = accept_code;
+    try_path(search, "%.*s", length, path);
+    /* As perf does, take a flat folder of files too. */
+    if (*search->root)
+        try_path(search, "/%s", basename(path));
+    search->accepts = accept_any;
+    try_build_id(search, SYSTEM_DEBUG_FOLDER, "");
+}
+
+static void explain_missing_file(const struct search *search)
+{
+    struct binary *binary = search->binary;
+    const char *cause = !search->saw_other_build       ? "the file was not found"
+                        : binary->origin.other_machine ? "this machine's file is not the one that was recorded"
+                                                       : "the file has changed since it was recorded";
+    binary->problem =
+        store_format(binary->store, "%s; %s", cause,
+                     binary->origin.other_machine ? "bring it with `precip archive`, or name its folder with --symfs"
+                                                  : "record again, or name a folder with the old one with --symfs");
+}
+
+struct elf_file *locate_file(struct binary *binary)
+{
+    enum binary_kind kind = binary->identity.kind;
+    if (!binary_first_need(binary, PART_FILE) || kind == BINARY_JIT || kind == BINARY_DATA)
+        return binary->file;
+    if (kind == BINARY_KERNEL)
+        kernel_identify(binary);
+    struct search search = {binary, binary->build_id, kind == BINARY_KERNEL ? accept_symbols : accept_any,
+                            .root = symfs(binary)};
+    if (kind == BINARY_VDSO)
+        find_vdso(&search);
+    else if (kind == BINARY_KERNEL)
+        find_vmlinux(&search);
+    else
+        find_named_file(&search);
+    if (!search.found && (search.id.size || binary->identity.inode))
+        offer(&search, locate_kept_file(binary, KEPT_CODE));
+    try_perf_cache(&search, "/elf");
+    if (!search.found)
+        explain_missing_file(&search);
+    else if (!binary->build_id.size)
+        binary->build_id = search.found->build_id;
+    return binary->file = search.found;
+}
+
+static bool accept_running(struct search *search, const struct elf_file *file)
+{
+    const struct identity *recorded = &search->binary->identity;
+    return search->id.size || !recorded->inode ||
+           (recorded->inode == file->status.st_ino && is_recorded_inode(search->binary, file));
+}
+
+void locate_running_file(struct binary *binary, const struct record *record)
+{
+    struct search search = {binary, binary->build_id, accept_running, .root = ""};
+    binary->pid = record->pid;
+    try_path(&search, "/proc/%d/root%s", record->pid, binary->path);
+    try_path(&search, "%s", binary->path);
+    try_path(&search, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, record->pid, record->mmap.start,
+             record->mmap.start + record->mmap.length);
+    if (search.id.size || binary->identity.inode)
+        try_path(&search, "/proc/%d/exe", record->pid);
+    if (!search.found)
+        return;
+    binary->file = search.found;
+    binary->build_id = search.found->build_id;
+    binary->parts_tried |= PART_FILE;
+    binary->problem = NULL;
+    binary->opened = search.found->status;
+}
+
+uint64_t locate_rewritten_at(const struct binary *binary)
+{
+    struct stat now;
+    if (stat(binary->path, &now) || now.st_ino != binary->opened.st_ino || now.st_dev != binary->opened.st_dev)
+        return 0;
+    return file_modified_ns(&now) == file_modified_ns(&binary->opened) ? 0 : file_modified_ns(&now);
+}
+
+static bool accept_dwarf(struct search *search, const struct elf_file *file)
+{
+    if (!elf_file_has_dwarf(file) && !elf_file_section(file, ".symtab").handle)
+        return false;
+    if (!search->id.size && crc32_z(0, file->bytes.data, file->bytes.size) != search->link_crc)
+        return false;
+    return elf_file_has_dwarf(file) || !elf_file_section(search->binary->file, ".symtab").handle;
+}
+
+static void try_debug_link(struct search *search, const struct elf_file *file)
+{
+    struct elf_section section = elf_file_section(file, ".gnu_debuglink");
+    if (!section.handle)
+        return;
+    struct precip_cursor link = elf_file_cursor(file, elf_file_contents(file, &section));
+    const char *name = precip_cursor_string(&link), *path = search->binary->path;
+    precip_cursor_take(&link, -(strlen(name) + 1) % sizeof(uint32_t), 1);
+    search->link_crc = precip_cursor_u32(&link);
+    int folder = basename(path) - path;
+    try_path(search, "%.*s%s", folder, path, name);
+    try_path(search, "%.*s.debug/%s", folder, path, name);
+    try_path(search, SYSTEM_DEBUG_FOLDER "%.*s%s", folder, path, name);
+}
+
+static void try_debug_places(struct search *search, const char *root)
+{
+    const char *path = search->binary->path;
+    search->root = root;
+    try_build_id(search, SYSTEM_DEBUG_FOLDER, ".debug");
+    try_debug_link(search, search->binary->file);
+    if (search->id.size) {
+        try_path(search, "%s.debug", path);
+        try_path(search, SYSTEM_DEBUG_FOLDER "%s.debug", path);
+        try_path(search, SYSTEM_DEBUG_FOLDER "%s", path);
+    }
+}
+
+struct elf_file *locate_debug_file(struct binary *binary)
+{
+    if (!binary_first_need(binary, PART_DEBUG_FILE))
+        return binary->debug_file;
+    struct elf_file *file = locate_file(binary);
+    if (elf_file_has_dwarf(file) || (!file && !binary->build_id.size))
+        return binary->debug_file = file;
+    struct search search = {binary, binary->build_id, .accepts = accept_dwarf};
+    if (*symfs(binary))
+        try_debug_places(&search, symfs(binary));
+    try_debug_places(&search, "");
+    if (binary->pid) {
+        precip_autofree char *root = precip_format("/proc/%d/root", binary->pid);
+        try_debug_places(&search, root);
+    }
+    if (!search.found)
+        offer(&search, locate_kept_file(binary, KEPT_DEBUG));
+    /* The file may have been stripped since it was kept. */
+    if (!search.found && file &&
+        cache_size(&binary->store->cache, binary_cache_key(binary).hex, KEPT_CODE) >
+            file->bytes.size + CACHE_MAX_OVERHEAD)
+        offer(&search, locate_kept_file(binary, KEPT_CODE));
+    try_perf_cache(&search, "/debug");
+    if (!elf_file_section(file, ".symtab").handle)
+        try_perf_cache(&search, "/elf");
+    return binary->debug_file = search.found ? search.found : file;
+}
+
+struct elf_file *locate_shared_debug_file(struct binary *binary, const char *name, const struct build_id *id)
+{
+    struct search search = {binary, *id, accept_any, .root = symfs(binary)};
+    const char *holder = binary->debug_file->path;
+    precip_autofree char *real = holder ? realpath(holder, NULL) : NULL;
+    try_build_id(&search, SYSTEM_DEBUG_FOLDER, ".debug");
+    if (*name == '/')
+        try_path(&search, "%s", name);
+    search.root = "";
+    if (*name == '/')
+        try_path(&search, "%s", name);
+    if (real)
+        try_path(&search, "%.*s%s", (int)(basename(real) - real), real, name);
+    try_path(&search, "%.*s%s", (int)(basename(binary->path) - binary->path), binary->path, name);
+    if (!search.found)
+        offer(&search, locate_kept_file(binary, KEPT_SHARED_DEBUG));
+    return search.found;
+}

@@ -1,0 +1,29 @@
+/* Finds the files that hold a binary's code and debug information, and refuses those of another build. */
+#pragma once
+
+#include "binary/internal.h"
+
+/* The cache's entries for kept files. */
+#define KEPT_CODE "elf"
+#define KEPT_DEBUG "debug"
+#define KEPT_SHARED_DEBUG "dwz"
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/** The file with the code. If there is none, the binary's `problem` says why. */
+struct elf_file *locate_file(struct binary *binary);
+/** The file with the DWARF, or failing that with the full symbol table. It may be the one with the code. */
+struct elf_file *locate_debug_file(struct binary *binary);
+/** The file of debug information that dwz has factored out of `debug_file`. */
+struct elf_file *locate_shared_debug_file(struct binary *binary, const char *name, const struct build_id *id);
+
+/** Opens the file through the process that has just mapped it. */
+void locate_running_file(struct binary *binary, const struct record *record);
+/** When the open file was last changed in place; 0 if it is as it was. */
+uint64_t locate_rewritten_at(const struct binary *binary);
+
+/** A file of the cache, if it is intact. The caller frees. */
+struct elf_file *locate_kept_file(struct binary *binary, const char *name);
+/** Whether a package manager owns the path, so that every machine has a file of its own there. */
+bool locate_is_system_path(const char *path);
+
+uint64_t file_modified_ns(const struct stat *status);
