@@ -219,8 +219,8 @@ PRECIP_MUST_USE struct precip_error *precip_spec_open(struct precip_event_spec *
                                                       struct precip_event **event);
 
 /**
- * Points a breakpoint, and every event opened from it, at an object of `size` bytes. The size matters only if the name
- * gave no length.
+ * Points a breakpoint, and every event opened from it, at a variable of `size` bytes, or at a function if that is 0.
+ * The size chooses the length and the access where the name gave none.
  */
 PRECIP_MUST_USE struct precip_error *precip_spec_move_breakpoint(struct precip_event_spec *spec, uint64_t address,
                                                                  uint64_t size);

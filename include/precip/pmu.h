@@ -4,10 +4,10 @@
  *
  * A counter is the driver's view of one event on one task or CPU. Each inherited copy is a counter of its own.
  *
- * Threads: one recursive lock guards the engine. Every operation but `idle` is called with it held, from any thread,
- * and must not wait for a thread that may call the engine. Every function here takes the lock itself. A counter lives
- * from `event_init` until `destroy`, so a driver's own thread holds the lock from finding a counter until it has used
- * it.
+ * Threads: one recursive lock guards the engine. Every operation but `opened` and `idle` is called with it held, from
+ * any thread, and must not wait for a thread that may call the engine. Every function here takes the lock itself. A
+ * counter lives from `event_init` until `destroy`, so a driver's own thread holds the lock from finding a counter until
+ * it has used it.
  */
 #ifndef PRECIP_PMU_H
 #define PRECIP_PMU_H
@@ -36,6 +36,7 @@ enum precip_pmu_capability {
     PRECIP_PMU_OTHER_TYPES = 1 << 7,     /* it is also offered events of other types that the kernel does not know */
     PRECIP_PMU_REPORTS_TASKS = 1 << 8,   /* it calls precip_task_*, so the engine need not watch /proc for its tasks */
     PRECIP_PMU_COUNTS_CHILDREN = 1 << 9, /* one counter covers all that attr.inherit asks for: no copies are made */
+    PRECIP_PMU_WALL_CLOCK = 1 << 10,     /* its events' times also run while their task is off the CPU */
 };
 
 enum precip_counter_flag {
@@ -90,6 +91,8 @@ struct precip_pmu_driver {
     /** Called at each tick of the engine for every running sampling counter, so a driver needs no thread. */
     void (*poll)(struct precip_counter *counter);
     struct precip_error *(*set_filter)(struct precip_counter *counter, const char *filter);
+    /** Called without the lock at the end of precip_event_open, but not for copies. An error closes the event. */
+    struct precip_error *(*opened)(struct precip_counter *counter);
     /** Called without the lock, after precip_event_close has closed the PMU's last event: the place to join a thread.
      */
     void (*idle)(struct precip_pmu *pmu);
@@ -132,7 +135,7 @@ void *precip_counter_data(const struct precip_counter *counter);
 /** The process and the thread that it counts; -1 if it counts a CPU. */
 pid_t precip_counter_pid(const struct precip_counter *counter);
 pid_t precip_counter_tid(const struct precip_counter *counter);
-/** -1 if it follows its task everywhere. */
+/** The CPU that it is bound to, or else the one that its task was last reported on; -1 if there is neither. */
 int precip_counter_cpu(const struct precip_counter *counter);
 /** The counter that was opened, if this is an inherited copy of it; else NULL. */
 struct precip_counter *precip_counter_parent(const struct precip_counter *counter);
@@ -175,6 +178,9 @@ void precip_counter_hit(struct precip_counter *counter, uint64_t events, const s
 
 /** precip_counter_hit for each counter with this attr.config on the sample's task (0: the caller) and on its CPU. */
 void precip_pmu_hit(struct precip_pmu *pmu, uint64_t config, uint64_t events, const struct precip_pmu_sample *sample);
+
+/** Reports samples that the driver could not take, with a LOST_SAMPLES record. */
+void precip_counter_lose(struct precip_counter *counter, uint64_t samples);
 
 /* ---- Tasks ---- */
 
