@@ -1,0 +1,105 @@
+/*
+ * A thread that a tick finds on a CPU gets one sample, as under a timer. Ticks come late or not at all when the CPUs
+ * are busy, so each thread's samples are also held to the CPU time that the scheduler has counted for it.
+ */
+#include "base/clock.h"
+#include "pmu/tracer/tracer.h"
+
+enum {
+    MAX_ADVANCE_TICKS = 2, /* how far samples may run ahead of CPU time */
+    MAX_TICKS_PER_STOP = 4 /* a debt is spread over several stops, so that no one place gets it all */
+};
+
+/** How many ticks this stop stands for. */
+static int64_t ticks_earned(const struct tracer *tracer, struct tracee *tracee, const struct tracee_call *call)
+{
+    struct precip_task_times before = tracee->times;
+    if (!precip_tracee_read_times(tracee))
+        return 0;
+    tracee->rested_turns = tracee->times.turns;
+    /* A wait that began after the tick was for the tracer, or for whoever came next. */
+    bool was_on_cpu = tracee->times.queued_ns - before.queued_ns <= precip_now_ns() - tracee->active_ns;
+    /* A thread that is going to sleep, or has woken and not run yet, did not spend its time here. */
+    if (call && (!was_on_cpu || call->result == -EINTR || precip_tracee_restarts(call->result)))
+        return 0;
+    int64_t owed = (int64_t)(tracee->times.running_ns - tracee->charged_ns) / (int64_t)tracer->period_ns;
+    return MIN(MAX(owed, was_on_cpu && owed > -MAX_ADVANCE_TICKS), MAX_TICKS_PER_STOP);
+}
+
+static size_t walk_frame_pointers(struct tracer *tracer, const struct precip_pmu_sample *sample, size_t max_length)
+{
+    uint64_t sp = sample->regs[TRACEE_SP], frame[2] = {sample->regs[TRACEE_FP], sample->ip};
+    size_t length = 0;
+    for (uint64_t floor = sp; length < max_length && frame[1];) {
+        tracer->chain[length++] = precip_tracee_code_address(frame[1]);
+        uint64_t address = frame[0];
+        if (address < floor || address % sizeof(uint64_t) || sample->regs_32_bit)
+            break;
+        floor = address + sizeof(frame);
+        if (address - sp + sizeof(frame) <= sample->stack_size)
+            memcpy(frame, (const char *)sample->stack + (address - sp), sizeof(frame));
+        else if (precip_tracee_read(sample->tid, address, frame, sizeof(frame)) < sizeof(frame))
+            break;
+    }
+    return length;
+}
+
+/** Copies what the most demanding counter wants of the thread's stack. */
+static void capture_stack(struct tracer *tracer, const struct tracee *tracee, struct precip_pmu_sample *sample)
+{
+    size_t bytes = 0, frames = 0;
+    for (const struct tracee_counter *link = tracee->counters; link; link = link->next) {
+        const struct perf_event_attr *attr = precip_counter_attr(link->counter);
+        if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+            bytes = MAX(bytes, attr->sample_stack_user);
+        if ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user)
+            frames = MAX(frames, attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+    }
+    sample->stack = tracer->stack;
+    if (bytes)
+        sample->stack_size =
+            precip_tracee_read(tracee->tid, sample->regs[TRACEE_SP], tracer->stack, MIN(bytes, sizeof(tracer->stack)));
+    if (frames) {
+        sample->callchain = tracer->chain;
+        sample->callchain_length = walk_frame_pointers(tracer, sample, MIN(frames, TRACER_CHAIN_LENGTH));
+    }
+}
+
+static void advance(struct tracee_counter *link, uint64_t tick_ns, struct precip_pmu_sample *sample, bool in_kernel)
+{
+    const struct perf_event_attr *attr = precip_counter_attr(link->counter);
+    uint64_t period_ns = precip_counter_period(link->counter);
+    if (!link->running || !period_ns || attr->config == PERF_COUNT_SW_DUMMY)
+        return;
+    link->progress_ns += tick_ns;
+    sample->period = link->progress_ns - link->progress_ns % period_ns;
+    link->progress_ns %= period_ns;
+    if (sample->period && !(in_kernel ? attr->exclude_kernel : attr->exclude_user))
+        precip_counter_overflow(link->counter, sample);
+}
+
+void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const struct user_regs_struct *regs,
+                          const struct tracee_call *call)
+{
+    int64_t ticks = tracer->period_ns ? ticks_earned(tracer, tracee, call) : 0;
+    if (!ticks)
+        return;
+    uint64_t values[TRACEE_REG_COUNT];
+    uint64_t abi = precip_tracee_perf_regs(regs, values);
+    struct precip_pmu_sample sample = {
+        .size = sizeof(sample),
+        .pid = tracee->process->pid,
+        .tid = tracee->tid,
+        .cpu = tracee->stat.cpu,
+        .ip = values[TRACEE_IP],
+        .regs = values,
+        .reg_count = TRACEE_REG_COUNT,
+        .regs_32_bit = abi == PERF_SAMPLE_REGS_ABI_32,
+    };
+    precip_maps_check(&tracee->process->maps, tracee->tid, sample.ip, tracee->stat.address_space_bytes);
+    capture_stack(tracer, tracee, &sample);
+    tracee->charged_ns += ticks * tracer->period_ns;
+    while (ticks--)
+        for (struct tracee_counter *link = tracee->counters; link; link = link->next)
+            advance(link, tracer->period_ns, &sample, call != NULL);
+}

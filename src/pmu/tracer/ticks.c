@@ -1,0 +1,88 @@
+/*
+ * At each tick of the wall clock, interrupts the threads that may be on a CPU. A sleeping thread is never disturbed,
+ * and where there are many it is not even looked at: it goes dormant until its process's clock shows unexplained time.
+ */
+#include <sys/ptrace.h>
+
+#include "base/clock.h"
+#include "pmu/tracer/tracer.h"
+
+enum { FEW_TRACEES = 16, SWEEP_LOOKS_PER_TICK = 64 };
+#define DORMANT_AFTER_NS (20 * PRECIP_NS_PER_MS)
+/* A thread that is owed samples works in bursts, which are over before a sweep could find it. */
+#define OWED_DORMANT_AFTER_NS (2 * PRECIP_NS_PER_S)
+
+static void interrupt_if_running(struct tracee *tracee)
+{
+    struct precip_task_stat stat;
+    if (!precip_procfs_stat(tracee->stat_fd, tracee->tid, &stat))
+        return;
+    if (stat.state != 'R')
+        tracee->rested_turns = tracee->times.turns;
+    else if (!ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL))
+        tracee->state = TRACEE_INTERRUPTED;
+    if (strcmp(stat.comm, tracee->stat.comm) != 0)
+        precip_task_comm(tracee->tid, stat.comm, false);
+    tracee->stat = stat;
+}
+
+static void look(struct tracer *tracer, struct tracee *tracee, uint64_t now_ns)
+{
+    if (!precip_tracee_read_times(tracee))
+        return;
+    bool has_run = tracee->times.turns != tracee->rested_turns;
+    bool is_owed = tracee->times.running_ns > tracee->charged_ns + tracer->period_ns;
+    if (has_run) {
+        interrupt_if_running(tracee);
+        tracee->active_ns = now_ns;
+    }
+    tracee->dormant = tracer->tracees.len > FEW_TRACEES &&
+                      now_ns - tracee->active_ns > (is_owed ? OWED_DORMANT_AFTER_NS : DORMANT_AFTER_NS);
+    if (has_run || tracee->dormant)
+        precip_tracee_keep_files(tracer, tracee, has_run);
+}
+
+static bool sweep_reaches(struct tracee *tracee, unsigned *looks_left)
+{
+    struct tracee_process *process = tracee->process;
+    if (!process->sweep_ns || tracee->swept_ns == process->sweep_ns)
+        return false;
+    if (!*looks_left) {
+        process->sweep_unfinished = true;
+        return false;
+    }
+    --*looks_left;
+    tracee->swept_ns = process->sweep_ns;
+    return true;
+}
+
+static void plan_sweep(struct tracee_process *process)
+{
+    /* What a whole sweep has not found belongs to threads that ended, or that nobody follows. */
+    if (!process->sweep_unfinished)
+        process->explained_ns = MAX(process->explained_ns, process->sweep_ns);
+    if (process->clock_ns <= process->explained_ns)
+        process->sweep_ns = 0;
+    else if (!process->sweep_unfinished)
+        process->sweep_ns = process->clock_ns;
+}
+
+void precip_tracer_tick(struct tracer *tracer)
+{
+    uint64_t now_ns = precip_now_ns();
+    unsigned looks_left = SWEEP_LOOKS_PER_TICK;
+    /* The clocks come first, so that the threads read afterwards explain all that they ran. */
+    precip_vec_each (process, &tracer->processes) {
+        (*process)->clock_ns = (*process)->has_dormant ? precip_process_cpu_ns((*process)->pid) : 0;
+        (*process)->has_dormant = (*process)->sweep_unfinished = false;
+    }
+    precip_vec_each (slot, &tracer->tracees) {
+        struct tracee *tracee = slot->tracee;
+        if (tracee->state == TRACEE_RUNNING &&
+            (tracee->dormant ? sweep_reaches(tracee, &looks_left) : precip_tracee_period(tracee) != 0))
+            look(tracer, tracee, now_ns);
+        tracee->process->has_dormant |= tracee->dormant;
+    }
+    precip_vec_each (process, &tracer->processes)
+        plan_sweep(*process);
+}
