@@ -58,7 +58,7 @@ struct skid *skid_new(const struct recording *recording);
 void skid_free(struct skid *skid);
 
 /** Runs for every sample. Adds no weight, and gives the same id when a sample is seen again after solving. */
-observation_id skid_observe(struct skid *skid, struct skid_site **site, const struct skid_evidence *evidence);
+observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence);
 
 /** Weight counts towards the next solve only. */
 void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples);

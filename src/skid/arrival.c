@@ -1,0 +1,293 @@
+#include "skid/arrival.h"
+
+enum {
+    DEPTH = 16, /* instructions to run backwards */
+    CROWD = 12, /* with more candidates than this, they are followed less far */
+    CROWDED_DEPTH = 3,
+    FEW_JUMPS = 4,
+};
+
+/** The candidates of one arrival while they are being listed. */
+struct listing {
+    struct arrival *arrival;
+    struct step *sampled;
+    PRECIP_VEC(struct candidate) found;
+    size_t unproven; /* the last ones count only if the registers say so */
+};
+
+static struct flow *flow_of(struct skid *skid, struct binary *binary)
+{
+    if (!binary || binary_kind(binary) == BINARY_DATA)
+        return NULL;
+    uint32_t index = binary_index(binary);
+    if (index >= skid->flows.len)
+        precip_vec_extend(&skid->flows, index + 1 - skid->flows.len);
+    if (!skid->flows.items[index])
+        skid->flows.items[index] = flow_new(binary);
+    return skid->flows.items[index];
+}
+
+struct step *arrival_step_at(struct skid *skid, struct code code)
+{
+    struct flow *flow = flow_of(skid, code.binary);
+    return flow ? flow_step_at(flow, code.addr) : NULL;
+}
+
+struct step *arrival_call_before(struct skid *skid, struct code return_address)
+{
+    struct flow *flow = flow_of(skid, return_address.binary);
+    struct step *step = flow ? flow_step_ending_at(flow, return_address.addr) : NULL;
+    return step && step->flow == FLOW_CALL ? step : NULL;
+}
+
+static const char *raw_name(const struct routine *routine)
+{
+    return routine->symbol ? binary_symbol_raw_name(routine->flow->binary, routine->symbol) : "";
+}
+
+bool arrival_is_entry(const struct step *step)
+{
+    return step_is_first(step) && !strstr(raw_name(step->routine), ".cold");
+}
+
+bool arrival_stub_names(const struct routine *stub, const struct routine *routine, bool exactly)
+{
+    const char *wanted = raw_name(stub), *name = raw_name(routine);
+    size_t length = strcspn(wanted, "@");
+    if (!wanted[length] || !length || routine_is_stub(routine))
+        return false;
+    if (exactly)
+        return strcspn(name, "@") == length && !strncmp(name, wanted, length);
+    for (const char *at = name; (at = memmem(at, strlen(at), wanted, length)); at++)
+        if ((at == name || at[-1] == '_') && (!at[length] || at[length] == '_' || at[length] == '@'))
+            return true;
+    return false;
+}
+
+static bool has_untabled_jump(const struct routine *routine)
+{
+    for (size_t i = 0; i < routine->indirect_jumps.len; i++)
+        if (!routine->indirect_jumps.items[i]->has_table)
+            return true;
+    return false;
+}
+
+static bool reaches(const struct reach *reach, const struct routine *routine)
+{
+    for (size_t i = 0; i < reach->count; i++)
+        if (reach->routines[i] == routine)
+            return true;
+    return false;
+}
+
+static void reach_target(struct reach *reach, const struct step *transfer)
+{
+    struct step *target =
+        reach->count < MAX_REACHED ? flow_step_at(transfer->routine->flow, step_target(transfer)) : NULL;
+    if (!target)
+        reach->open = true;
+    else if (!reaches(reach, target->routine))
+        reach->routines[reach->count++] = target->routine;
+}
+
+struct reach arrival_reach_of(const struct step *call)
+{
+    struct reach reach = {.open = call->indirect};
+    if (!call->indirect)
+        reach_target(&reach, call);
+    for (size_t i = 0; i < reach.count; i++) {
+        const struct routine *routine = reach.routines[i];
+        reach.open |= has_untabled_jump(routine);
+        for (size_t k = 0; k < routine->exits.len; k++)
+            reach_target(&reach, routine->exits.items[k]);
+    }
+    return reach;
+}
+
+static void add(struct listing *listing, struct step *step)
+{
+    precip_vec_each (candidate, &listing->found)
+        if (candidate->step == step)
+            return;
+    precip_vec_push(&listing->found, (struct candidate){.step = step});
+}
+
+static void add_untabled_jumps(struct listing *listing, const struct routine *routine)
+{
+    for (size_t i = 0; i < routine->indirect_jumps.len; i++)
+        if (!routine->indirect_jumps.items[i]->has_table)
+            add(listing, routine->indirect_jumps.items[i]);
+}
+
+static void add_returns(struct listing *listing, const struct step *call)
+{
+    struct reach reach = arrival_reach_of(call);
+    for (size_t i = 0; i < reach.count; i++)
+        for (size_t k = 0; k < reach.routines[i]->returns.len; k++)
+            precip_vec_push(&listing->found, (struct candidate){.step = reach.routines[i]->returns.items[k]});
+    if (reach.open)
+        listing->arrival->openings |= OPEN_RETURN;
+}
+
+static bool jumps_by_register(struct step *step)
+{
+    return step->indirect && step_insn(step)->src[0].kind == OPERAND_REG;
+}
+
+static bool is_same_place(const struct step *transfer, const struct step *sampled)
+{
+    return transfer->routine->flow == sampled->routine->flow && step_target(transfer) == sampled->addr;
+}
+
+/** A direct call to another function got here by tail calls, or through a stub. */
+static void add_tail_calls(struct listing *listing, const struct step *call)
+{
+    struct reach reach = arrival_reach_of(call);
+    const struct routine *entered = listing->sampled->routine;
+    for (size_t i = 0; i < reach.count; i++) {
+        const struct routine *routine = reach.routines[i];
+        for (size_t k = 0; k < routine->exits.len; k++)
+            if (is_same_place(routine->exits.items[k], listing->sampled))
+                add(listing, routine->exits.items[k]);
+        if (routine != entered && (!routine_is_stub(routine) || routine->flow != entered->flow || !i ||
+                                   arrival_stub_names(routine, entered, false)))
+            add_untabled_jumps(listing, routine);
+    }
+    bool is_its_stub = reach.count == 1 && arrival_stub_names(reach.routines[0], entered, true);
+    if (!listing->found.len || (reach.open && !is_its_stub))
+        listing->arrival->openings |= OPEN_TAIL;
+}
+
+static void add_callers(struct listing *listing)
+{
+    struct arrival *arrival = listing->arrival;
+    struct step *call = arrival->key.call;
+    if (!call) {
+        arrival->openings |= OPEN_CALLER;
+    } else if (call->indirect) {
+        add(listing, call);
+        arrival->openings |= OPEN_TAIL;
+        arrival->call_is_proof = jumps_by_register(call);
+    } else if (is_same_place(call, listing->sampled)) {
+        add(listing, call);
+    } else {
+        add_tail_calls(listing, call);
+    }
+}
+
+/** A jump without a table goes to labels, to code that nothing else reaches, or wherever its register points. */
+static void add_computed_jumps(struct listing *listing)
+{
+    const struct routine *routine = listing->sampled->routine;
+    if (listing->sampled->labelled || (!listing->found.len && !listing->arrival->openings)) {
+        if (!listing->found.len && !routine_is_stub(routine))
+            listing->arrival->openings |= OPEN_ORPHAN;
+        add_untabled_jumps(listing, routine);
+        return;
+    }
+    size_t proven = listing->found.len;
+    for (size_t i = 0; routine->indirect_jumps.len <= FEW_JUMPS && i < routine->indirect_jumps.len; i++) {
+        struct step *jump = routine->indirect_jumps.items[i];
+        if (!jump->has_table && jumps_by_register(jump))
+            add(listing, jump);
+    }
+    listing->unproven = listing->found.len - proven;
+}
+
+static void list_candidates(struct listing *listing)
+{
+    struct step *sampled = listing->sampled, *fallen = step_fallen_from(sampled);
+    if (arrival_is_entry(sampled))
+        add_callers(listing);
+    else if (fallen && fallen->flow == FLOW_CALL)
+        add_returns(listing, fallen);
+    else if (fallen)
+        add(listing, fallen);
+    for (const struct link *link = sampled->inbound; link; link = link->next)
+        if (link->from->indirect)
+            precip_vec_push(&listing->found, (struct candidate){.step = link->from});
+        else
+            add(listing, link->from);
+    listing->arrival->last_link = sampled->inbound;
+    if (!step_is_first(sampled))
+        add_computed_jumps(listing);
+    else if (!arrival_is_entry(sampled))
+        listing->arrival->openings |= OPEN_ORPHAN;
+}
+
+static uint8_t intern_trail(struct trail *trails, uint32_t *count, const struct trail *trail)
+{
+    for (uint32_t i = 0; i < *count; i++)
+        if (trails[i].count == trail->count && !memcmp(trails[i].paths, trail->paths, sizeof(trail->paths)))
+            return i;
+    /* The last one has no clues, and stands for all that do not fit. */
+    if (*count < MAX_TRAILS - 1) {
+        trails[*count] = *trail;
+        return (*count)++;
+    }
+    trails[MAX_TRAILS - 1] = (struct trail){.count = 1};
+    *count = MAX_TRAILS;
+    return MAX_TRAILS - 1;
+}
+
+static struct trail trail_of(struct rewinder *rewinder, struct step *last, unsigned depth)
+{
+    return last == rewinder->sampled && last->flow == FLOW_NEXT ? (struct trail){.count = 1}
+                                                                : rewind_trail(rewinder, last, depth);
+}
+
+static void find_clues(struct skid *skid, struct listing *listing, bool has_regs)
+{
+    struct arrival *arrival = listing->arrival;
+    struct rewinder *rewinder = &skid->rewinder;
+    size_t count = listing->found.len, proven = count - listing->unproven;
+    rewinder->sampled = listing->sampled;
+    rewinder->count = 0;
+    if (has_regs && listing->sampled->flow == FLOW_BRANCH)
+        arrival->taken_clue = rewind_taken_clue(rewinder);
+
+    struct trail trails[MAX_TRAILS];
+    bool needs_clues = has_regs && count + !!arrival->openings > 1;
+    unsigned depth = proven + !!arrival->openings == 1 ? 0 : count > CROWD ? CROWDED_DEPTH : DEPTH;
+    /* The nearest clues are found first, so that they get room. */
+    for (size_t i = 0; needs_clues && depth && i < count; i++)
+        trail_of(rewinder, listing->found.items[i].step, 1);
+    for (size_t i = 0; i < count; i++) {
+        struct candidate *candidate = &listing->found.items[i];
+        struct trail trail = {.count = i < proven || needs_clues};
+        if (needs_clues && (depth || i >= proven))
+            trail = trail_of(rewinder, candidate->step, i < proven ? depth : 1);
+        candidate->trail = intern_trail(trails, &arrival->trail_count, &trail);
+        arrival->fits_blindly |= (uint64_t)(i < proven) << candidate->trail;
+    }
+    arrival->trails = precip_arena_copy(&skid->arena, trails, arrival->trail_count * sizeof(*trails));
+    arrival->clue_count = rewinder->count;
+    arrival->clues = precip_arena_copy(&skid->arena, rewinder->clues, rewinder->count * sizeof(*rewinder->clues));
+}
+
+struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
+{
+    struct arrival_entry *entry = precip_map_put(&skid->arrivals, *key, NULL);
+    if (entry->arrival)
+        return entry->arrival;
+    struct arrival *arrival = entry->arrival = precip_arena_alloc(&skid->arena, sizeof(*arrival));
+    *arrival = (struct arrival){.key = *key};
+    struct listing listing = {.arrival = arrival, .sampled = key->site->step};
+    if (key->recorded) {
+        add(&listing, key->recorded);
+    } else {
+        list_candidates(&listing);
+    }
+    if (step_may_repeat(listing.sampled)) {
+        listing.found.len -= listing.unproven;
+        listing.unproven = 0;
+        add(&listing, listing.sampled);
+    }
+    uint64_t fields = skid->recording->events.items[key->site->event].attr.sample_type;
+    find_clues(skid, &listing, fields & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR));
+    arrival->candidate_count = listing.found.len;
+    arrival->candidates =
+        precip_arena_copy(&skid->arena, listing.found.items, listing.found.len * sizeof(*listing.found.items));
+    precip_vec_fini(&listing.found);
+    return arrival;
+}

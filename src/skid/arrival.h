@@ -1,0 +1,30 @@
+/* Lists the instructions that can have run just before a sampled one, with the clues that tell them apart. */
+#pragma once
+
+#include "skid/model.h"
+
+/** Made on first need. */
+struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key);
+
+/** NULL where the code cannot be read. */
+struct step *arrival_step_at(struct skid *skid, struct code code);
+/** The call that a return address follows, or NULL. */
+struct step *arrival_call_before(struct skid *skid, struct code return_address);
+
+/** Whether calls lead to this instruction, as far as the symbols tell. */
+bool arrival_is_entry(const struct step *step);
+
+/** Whether the stub is named after the routine, as `strlen@plt` is after `strlen` or `__strlen_avx2`. */
+bool arrival_stub_names(const struct routine *stub, const struct routine *routine, bool exactly);
+
+enum { MAX_REACHED = 16 };
+
+/** A routine, and those that it jumps to: its cold parts and its tail calls. */
+struct reach {
+    struct routine *routines[MAX_REACHED];
+    size_t count;
+    bool open; /* there are others, behind an indirect jump or past the limit */
+};
+
+/** What a direct call can run without another call. */
+struct reach arrival_reach_of(const struct step *call);

@@ -1,0 +1,15 @@
+/* Step 2: which instruction held up retirement, given the one that ran last. */
+#pragma once
+
+#include "skid/model.h"
+
+enum { MAX_BLAMED = 10 };
+
+/** Parts that add up to 1. */
+struct blame {
+    struct share shares[MAX_BLAMED];
+    size_t count;
+};
+
+/** Divides the samples that came by one edge. All arrivals must have been weighed. */
+void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame);

@@ -1,0 +1,84 @@
+#include "skid/frequency.h"
+
+enum { BLOCK_REACH = 12 };
+
+static struct step *block_start(struct step *step)
+{
+    struct step *first = step;
+    while (step - first < BLOCK_REACH && step_continues_block(first))
+        first--;
+    return first;
+}
+
+/* All instructions of a block run equally often, so a peak is a stall and must not count in full. */
+static float block_frequency(struct step *step, uint32_t event)
+{
+    enum { PEAK_FACTOR = 4, PEAK_NOISE = 2 };
+    float sum = 0, peak = 0, count = 0;
+    struct step *at = block_start(step);
+    do {
+        float weight = step_weight(at, event);
+        sum += weight;
+        peak = MAX(peak, weight);
+        count++;
+        at = step_after(at);
+    } while (at && at - step < BLOCK_REACH && step_continues_block(at));
+    if (count == 1)
+        return sum;
+    float rest = sum - peak, cap = rest / (count - 1);
+    return (rest + (peak > PEAK_NOISE + PEAK_FACTOR * cap ? cap + 1 : peak)) / count;
+}
+
+float frequency_of(struct step *step, uint32_t event)
+{
+    struct skid_site *site = step_site(step, event);
+    if (!site)
+        return block_frequency(step, event);
+    if (site->frequency < 0)
+        site->frequency = block_frequency(step, event);
+    return site->frequency;
+}
+
+struct step *frequency_other_arm(struct step *branch, const struct step *arm)
+{
+    return arm->addr == step_target(branch) ? step_after(branch)
+                                            : routine_step_at(branch->routine, step_target(branch));
+}
+
+/** What is known to enter `arm` by other ways than the branch: from instructions that can go nowhere else. */
+static float firm_inflow(struct step *arm, uint32_t event, bool *has_other_branches, const struct step *branch)
+{
+    float inflow = 0;
+    struct link fallen = {step_fallen_from(arm), arm->inbound};
+    for (const struct link *link = fallen.from ? &fallen : arm->inbound; link; link = link->next) {
+        if (link->from->flow == FLOW_BRANCH || (link->from->indirect && link->from->flow == FLOW_JUMP))
+            *has_other_branches |= link->from != branch;
+        else
+            inflow += frequency_of(link->from, event);
+    }
+    *has_other_branches |= step_is_first(arm);
+    return inflow;
+}
+
+float frequency_of_branch(struct step *branch, struct step *to, uint32_t event)
+{
+    float total = frequency_of(branch, event);
+    struct step *other = frequency_other_arm(branch, to);
+    if (!total || !other)
+        return total;
+    bool other_is_shared = false, is_shared = false;
+    float there = MIN(total, MAX(0, frequency_of(other, event) - firm_inflow(other, event, &other_is_shared, branch)));
+    if (!other_is_shared)
+        return total - there;
+    float here = MIN(total, MAX(0, frequency_of(to, event) - firm_inflow(to, event, &is_shared, branch)));
+    return is_shared ? (here + MIN(here, total - there)) / 2 : here;
+}
+
+float frequency_at_most(struct step *step, uint32_t event)
+{
+    const float inherited = 0.3F, unseen = 0.05F;
+    struct step *first = block_start(step), *before = step_fallen_from(first);
+    if (!before && first->inbound)
+        before = first->inbound->from;
+    return frequency_of(step, event) + (before ? inherited * frequency_of(before, event) : 0) + unseen;
+}

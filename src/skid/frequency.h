@@ -1,0 +1,21 @@
+/* How often code ran, as far as the samples show. The unit is the samples that a cheap instruction gets. */
+#pragma once
+
+#include "skid/model.h"
+
+float frequency_of(struct step *step, uint32_t event);
+
+/** How often a conditional branch went to `to`, from the frequencies around it. */
+float frequency_of_branch(struct step *branch, struct step *to, uint32_t event);
+
+/** How often code may have run although the samples do not show it, as happens beside a long stall. */
+float frequency_at_most(struct step *step, uint32_t event);
+
+/** The arm of a conditional branch that is not `arm`. NULL if it lies in another routine. */
+struct step *frequency_other_arm(struct step *branch, const struct step *arm);
+
+/** Whether a step is reached only from the one before it, which always leads to it. */
+static inline bool step_continues_block(const struct step *step)
+{
+    return !step_is_first(step) && !step->inbound && (step[-1].flow == FLOW_NEXT || step[-1].flow == FLOW_SYSCALL);
+}

@@ -1,0 +1,181 @@
+/*
+ * What the stages of the correction share. A site is a sampled address. An arrival is a site with one set of
+ * candidates, which depends on the caller at a function's entry and on the branch record where there is one. An
+ * observation is an arrival with the candidates that a sample's registers leave.
+ */
+#pragma once
+
+#include "skid/processor.h"
+#include "skid/rewind.h"
+#include "skid/skid.h"
+
+enum { NO_OBSERVATION = UINT32_MAX, MAX_TRAILS = 64 };
+
+/** A part of one of the vectors that a solve fills. */
+struct span {
+    uint32_t first, count;
+};
+
+struct skid_site {
+    /* What every sample reads. */
+    uint32_t event;
+    observation_id usual; /* of the samples that need no closer look, once there has been one */
+    bool reads_regs;      /* registers can change the observation */
+    bool reads_caller;    /* and so can a return address */
+
+    bool examined, is_entry;
+    uint8_t treatment;
+    observation_id unmoved; /* of exact samples */
+    struct code raw;
+    struct step *step;              /* NULL until examined, and where the code cannot be read */
+    struct skid_site *next_on_step; /* of another event */
+    struct arrival *arrival;        /* that of samples without a caller or branches */
+
+    /* The last solve. */
+    float weight;
+    float frequency;        /* negative until it is needed */
+    float foreseen;         /* the weight of samples that showed where execution went next */
+    struct inflow *inflows; /* from samples that showed that it came here next */
+    struct step *main_from; /* the likeliest instruction before, and its share of `weight` */
+    float main_weight;
+};
+
+struct inflow {
+    struct step *from;
+    float weight;
+    struct inflow *next;
+};
+
+/** Candidates that no single sample can name, and which a solve looks for in the rest of the profile. */
+enum opening {
+    OPEN_CALLER = 1 << 0, /* an entry whose call is unknown */
+    OPEN_TAIL = 1 << 1,   /* an entry that the known call may have reached through other functions */
+    OPEN_RETURN = 1 << 2, /* a return from a function that the code does not name */
+    OPEN_ORPHAN = 1 << 3, /* nothing in its function leads here, as with a landing pad */
+};
+
+struct candidate {
+    struct step *step;
+    uint8_t trail;
+};
+
+struct arrival_key {
+    struct skid_site *site;
+    struct step *call;       /* at an entry: the call that the return address names */
+    struct step *outer_call; /* or, from frame pointers, the call that entered the caller */
+    struct step *recorded;   /* the instruction that a branch record proves */
+};
+
+struct arrival {
+    struct arrival_key key;
+    struct candidate *candidates;
+    struct trail *trails; /* candidates with the same clues share one */
+    struct clue *clues;
+    uint32_t candidate_count, trail_count, clue_count;
+    uint64_t fits_blindly; /* a bit for each trail that counts when a sample has no registers */
+    uint64_t taken_clue;
+    uint8_t openings;
+    bool call_is_proof;           /* a register names the call's target, so if it fits there was no tail call */
+    const struct link *last_link; /* of the step, when the candidates were listed */
+    struct observation *observations;
+
+    float weight;
+    struct span edges;
+};
+
+struct observation_key {
+    struct arrival *arrival; /* NULL for samples that stay where they are */
+    uint64_t fits;           /* a bit for each trail */
+    struct code next;        /* the instruction that was about to follow, if the sample shows it */
+    uint32_t has_regs;
+    uint32_t restarted; /* the sampled instruction had begun, and was interrupted or faulted */
+};
+
+struct observation {
+    struct observation_key key;
+    struct observation *next_of_arrival;
+    float weight;
+
+    struct skid_site *site;
+    enum skid_how how;
+    struct step *prev;
+    struct span odds;   /* one for each edge of the arrival */
+    struct span shares; /* whose lots add up to SKID_LOTS; none to leave the sample where it is */
+};
+
+enum { ANY_TRAIL = UINT8_MAX };
+
+/** One way into an arrival. */
+struct edge {
+    struct step *from; /* NULL for code that is not known */
+    uint8_t trail;
+    bool guessed; /* nothing ties it to this arrival but that it could have been */
+    bool soft;    /* `flow` is only an upper bound */
+    float flow;   /* how often it ran, in samples that a cheap instruction would get */
+    float weight; /* the samples that it explains */
+};
+
+/** A part of the blame for an edge or an observation. */
+struct share {
+    struct step *blamed;
+    struct step *dropped_call, *gained_call; /* the calls whose frames the stack loses and gains */
+    float part;
+    uint32_t lots;
+};
+
+struct callee {
+    struct routine *routine;
+    float weight;
+    struct callee *next;
+};
+
+struct site_entry {
+    struct site_key {
+        struct code raw;
+        uint64_t event;
+    } key;
+    struct skid_site *site;
+};
+
+struct arrival_entry {
+    struct arrival_key key;
+    struct arrival *arrival;
+};
+
+struct observation_entry {
+    struct observation_key key;
+    observation_id id;
+};
+
+struct skid {
+    const struct recording *recording;
+    const struct processor *processor;
+    PRECIP_VEC(struct flow *) flows; /* by binary_index */
+    PRECIP_MAP(struct site_entry) sites;
+    PRECIP_MAP(struct arrival_entry) arrivals;
+    PRECIP_MAP(struct observation_entry) observation_ids;
+    PRECIP_VEC(struct observation *) observations;
+    struct reg_layout layout;
+    struct rewinder rewinder;
+    struct precip_arena arena;
+
+    /* The last solve. */
+    PRECIP_VEC(struct edge) edges;
+    PRECIP_VEC(float) odds;
+    PRECIP_VEC(struct share) shares;
+};
+
+static inline struct skid_site *step_site(const struct step *step, uint32_t event)
+{
+    struct skid_site *site = step ? step->sites : NULL;
+    while (site && site->event != event)
+        site = site->next_on_step;
+    return site;
+}
+
+/** The samples recorded at an instruction. */
+static inline float step_weight(const struct step *step, uint32_t event)
+{
+    const struct skid_site *site = step_site(step, event);
+    return site ? site->weight : 0;
+}

@@ -1,0 +1,173 @@
+/* The work done for every sample. */
+#include "skid/arrival.h"
+#include "skid/branches.h"
+
+static struct skid_site *site_of(struct skid *skid, const struct skid_evidence *evidence)
+{
+    struct site_entry *entry = precip_map_put(&skid->sites, ((struct site_key){evidence->raw, evidence->event}), NULL);
+    if (!entry->site) {
+        entry->site = precip_arena_alloc(&skid->arena, sizeof(*entry->site));
+        *entry->site = (struct skid_site){.event = evidence->event,
+                                          .usual = NO_OBSERVATION,
+                                          .unmoved = NO_OBSERVATION,
+                                          .treatment = evidence->treatment,
+                                          .raw = evidence->raw};
+    }
+    return entry->site;
+}
+
+static observation_id add_observation(struct skid *skid, struct skid_site *site, enum skid_how how)
+{
+    struct observation *seen = precip_arena_alloc(&skid->arena, sizeof(*seen));
+    *seen = (struct observation){.site = site, .how = how};
+    precip_vec_push(&skid->observations, seen);
+    return skid->observations.len - 1;
+}
+
+static observation_id intern(struct skid *skid, const struct observation_key *key)
+{
+    bool is_new;
+    struct observation_entry *entry = precip_map_put(&skid->observation_ids, *key, &is_new);
+    if (is_new) {
+        entry->id = add_observation(skid, key->arrival->key.site, HOW_RAW);
+        struct observation *seen = skid->observations.items[entry->id];
+        seen->key = *key;
+        seen->next_of_arrival = key->arrival->observations;
+        key->arrival->observations = seen;
+    }
+    return entry->id;
+}
+
+static void examine(struct skid *skid, struct skid_site *site)
+{
+    site->examined = true;
+    if (site->treatment == TREAT_INTERRUPT || site->treatment == TREAT_ONE_BACK)
+        site->step = arrival_step_at(skid, site->raw);
+    struct step *step = site->step;
+    if (!step) {
+        site->usual = add_observation(skid, site, site->treatment == TREAT_EXACT ? HOW_EXACT : HOW_RAW);
+        return;
+    }
+    site->next_on_step = step->sites;
+    step->sites = site;
+    site->arrival = arrival_of(skid, &(struct arrival_key){.site = site});
+    site->is_entry = arrival_is_entry(step);
+    site->reads_caller = site->is_entry || step->flow == FLOW_RETURN;
+    site->reads_regs = site->arrival->clue_count || step->indirect;
+    struct observation_key blind = {site->arrival, .fits = site->arrival->fits_blindly};
+    site->usual = intern(skid, &blind);
+}
+
+/** Right at a function's first instruction and at a return; 0 if the sample does not hold it. */
+static uint64_t return_address(const struct skid_evidence *evidence, const struct witness *witness,
+                               const struct arch *arch)
+{
+    const struct record *record = evidence->record;
+    uint64_t word;
+    if (witness_has(witness, arch->link_register))
+        return witness_reg(witness, arch->link_register) & arch->code_address_mask;
+    if (arch->link_register == REG_NONE && record_cpumode(record) == PERF_RECORD_MISC_USER &&
+        record->sample.stack.size >= sizeof(word) && (witness->values || !record->sample.user_regs.mask)) {
+        memcpy(&word, record->sample.stack.data, sizeof(word));
+        return word;
+    }
+    return evidence->caller_is_unwound ? evidence->caller : 0;
+}
+
+static struct code resolve(const struct skid_evidence *evidence, uint64_t run_addr)
+{
+    struct code code =
+        run_addr ? space_resolve(evidence->space, run_addr, evidence->record->time_ns) : (struct code){0};
+    return code.binary ? code : (struct code){0};
+}
+
+static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence,
+                                      const struct witness *witness)
+{
+    struct arrival_key key = {.site = site};
+    if (evidence->record->sample.branch_count)
+        key.recorded = branches_previous(skid, evidence, site->step);
+    if (site->is_entry && !key.recorded) {
+        uint64_t caller = return_address(evidence, witness, site->step->routine->flow->arch);
+        if (caller)
+            key.call = arrival_call_before(skid, resolve(evidence, caller));
+        else
+            key.outer_call = arrival_call_before(skid, resolve(evidence, evidence->caller));
+    }
+    return key.recorded || key.call || key.outer_call ? arrival_of(skid, &key) : site->arrival;
+}
+
+/** A sample on a jump also shows where that jump is about to go, which tells how often each way is taken. */
+static struct code foresee(const struct arrival *arrival, uint64_t contradicted, const struct skid_evidence *evidence,
+                           const struct witness *witness)
+{
+    struct step *step = arrival->key.site->step;
+    const struct arch *arch = step->routine->flow->arch;
+    if (arrival->taken_clue && witness_has(witness, REG_FLAGS))
+        return (struct code){evidence->raw.binary,
+                             contradicted & arrival->taken_clue ? step_end(step) : step_target(step)};
+    if (step->flow == FLOW_RETURN)
+        return resolve(evidence, return_address(evidence, witness, arch));
+    if (!step->indirect)
+        return (struct code){0};
+    const struct operand *target = &step_insn(step)->src[0];
+    if (target->kind != OPERAND_REG || !witness_has(witness, target->reg))
+        return (struct code){0};
+    return resolve(evidence, witness_reg(witness, target->reg) & arch->code_address_mask);
+}
+
+static bool was_restarted(const struct witness *witness)
+{
+    return witness_has(witness, REG_FLAGS) && (witness_reg(witness, REG_FLAGS) & witness->layout->arch->flags.resume);
+}
+
+static observation_id look_closely(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence,
+                                   const struct witness *witness)
+{
+    struct arrival *arrival = choose_arrival(skid, site, evidence, witness);
+    struct observation_key key = {arrival, .fits = arrival->fits_blindly, .restarted = was_restarted(witness)};
+    uint64_t contradicted = 0;
+    if (witness->values && arrival->clue_count) {
+        contradicted = clues_contradicted(arrival->clues, arrival->clue_count, witness);
+        key.has_regs = true;
+        key.fits = 0;
+        for (size_t i = 0; i < arrival->trail_count; i++)
+            key.fits |= (uint64_t)trail_fits(&arrival->trails[i], contradicted) << i;
+    }
+    key.next = foresee(arrival, contradicted, evidence, witness);
+    return intern(skid, &key);
+}
+
+static __attribute__((noinline)) observation_id observe_slowly(struct skid *skid, struct skid_site **cached,
+                                                               const struct skid_evidence *evidence)
+{
+    if (!*cached || (*cached)->event != evidence->event)
+        *cached = site_of(skid, evidence);
+    struct skid_site *site = *cached;
+    const struct record *record = evidence->record;
+    if (record->misc & PERF_RECORD_MISC_EXACT_IP) {
+        if (site->unmoved == NO_OBSERVATION)
+            site->unmoved = add_observation(skid, site, HOW_EXACT);
+        return site->unmoved;
+    }
+    if (!site->examined)
+        examine(skid, site);
+    if (!site->step)
+        return site->usual;
+    struct witness witness = witness_of(&skid->layout, site->step->routine->flow->arch, record);
+    bool is_usual = !site->reads_caller && !record->sample.branch_count && !(site->reads_regs && witness.values) &&
+                    !was_restarted(&witness);
+    return is_usual ? site->usual : look_closely(skid, site, evidence, &witness);
+}
+
+observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
+{
+    const struct skid_site *site = *cached;
+    const struct record *record = evidence->record;
+    const struct sample *sample = &record->sample;
+    if (site && site->examined && site->event == evidence->event && !site->reads_caller &&
+        !((record->misc & PERF_RECORD_MISC_EXACT_IP) | sample->branch_count | sample->user_regs.mask |
+          sample->intr_regs.mask))
+        return site->usual;
+    return observe_slowly(skid, cached, evidence);
+}

@@ -1,0 +1,148 @@
+#include "skid/paths.h"
+
+#include "skid/frequency.h"
+#include "skid/stall.h"
+
+enum { FITTING_ROUNDS = 8 };
+
+/** How many times its frequency a site can get with no stall, because instructions retire in groups. */
+static const float GROUPING = 4;
+static const float TINY = 1e-4F;
+
+/** How well an instruction explains a peak after it. */
+static float stall_odds(const struct skid *skid, const struct skid_site *site, struct step *from)
+{
+    static const float by_stall[] = {[STALL_NONE] = 1, [STALL_SHORT] = 4, [STALL_MEMORY] = 50, [STALL_LONG] = 200};
+    const float plain_jump = 0.1F;
+    if (!from)
+        return 1;
+    if (site->treatment == TREAT_ONE_BACK)
+        return step_insn(from)->memory.reads || from->insn->memory.writes ? by_stall[STALL_MEMORY] : 1;
+    if (from->flow == FLOW_BRANCH && skid->processor->retires_fused && step_continues_block(from) &&
+        step_insn(from - 1)->fusible)
+        return by_stall[step_stall(from - 1)];
+    if ((from->flow == FLOW_BRANCH || from->flow == FLOW_JUMP) && !from->indirect)
+        return plain_jump;
+    return by_stall[step_stall(from)];
+}
+
+/** Samples that the flows account for follow the flows. The rest are a stall, and go to what can cause one. */
+static void expect_weights(const struct skid *skid, const struct arrival *arrival, struct edge *edges)
+{
+    const struct skid_site *site = arrival->key.site;
+    size_t count = arrival->edges.count;
+    float flow = 0, odds = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* Among code that has no samples, the first candidate is the likeliest. */
+        edges[i].flow += TINY / (float)(i + 1);
+        flow += edges[i].flow;
+    }
+    float usual = MAX(flow, frequency_of(site->step, site->event) * arrival->weight / site->weight);
+    float base = MIN(arrival->weight, GROUPING * usual), stalled = arrival->weight - base;
+    for (size_t i = 0; stalled && i < count; i++) {
+        struct step *from = edges[i].from;
+        float unseen = from ? frequency_at_most(from, site->event) - frequency_of(from, site->event) : 0;
+        edges[i].weight = (edges[i].flow + unseen) * stall_odds(skid, site, from);
+        odds += edges[i].weight;
+    }
+    for (size_t i = 0; i < count; i++)
+        edges[i].weight = base * edges[i].flow / flow + (stalled ? stalled * edges[i].weight / odds : 0);
+}
+
+static bool fits(const struct edge *edge, const struct observation *seen, uint64_t trails, bool closed)
+{
+    if (seen->key.restarted && step_may_repeat(seen->site->step))
+        return edge->from == seen->site->step;
+    return edge->trail == ANY_TRAIL ? !closed : trails >> edge->trail & 1;
+}
+
+/** Marks the edges that fit with odds of 1, and judges how sure that leaves us. */
+static void rule_out(struct observation *seen, const struct edge *edges, size_t count, float *odds)
+{
+    const struct arrival *arrival = seen->key.arrival;
+    bool closed = arrival->call_is_proof && seen->key.has_regs && (seen->key.fits >> edges[0].trail & 1);
+    size_t fitting = 0;
+    bool named = true;
+    for (size_t i = 0; i < count; i++) {
+        odds[i] = fits(&edges[i], seen, seen->key.fits, closed);
+        fitting += odds[i] > 0;
+        named &= !odds[i] || edges[i].trail != ANY_TRAIL;
+    }
+    seen->how = fitting == 1 && named && (closed || !arrival->openings) ? HOW_TRACED : HOW_ESTIMATED;
+    /* The registers contradict all that is known, as after a signal handler has changed them. */
+    for (size_t i = 0; !fitting && i < count; i++)
+        odds[i] = 1;
+}
+
+static void normalise(float *odds, const float *factors, size_t count)
+{
+    float sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += odds[i] *= factors[i];
+    for (size_t i = 0; i < count; i++)
+        odds[i] /= sum;
+}
+
+/**
+ * Proportional fitting: each observation divides its samples among the edges that fit it, and each edge should end up
+ * with its expected weight. So an edge whose samples the registers have already identified claims few of the others.
+ */
+static void fit_odds(struct skid *skid, const struct arrival *arrival, struct edge *edges, int rounds)
+{
+    const float max_step = 8;
+    size_t count = arrival->edges.count;
+    precip_autofree float *factors = precip_alloc(2 * count, sizeof(float));
+    float *given = factors + count;
+    for (size_t i = 0; i < count; i++)
+        factors[i] = edges[i].weight / arrival->weight + TINY * TINY;
+    while (rounds--) {
+        memset(given, 0, count * sizeof(*given));
+        for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
+            float *odds = skid->odds.items + seen->odds.first;
+            normalise(odds, factors, count);
+            for (size_t i = 0; i < count; i++)
+                given[i] += seen->weight * odds[i];
+        }
+        for (size_t i = 0; i < count; i++)
+            factors[i] = MAX(1 / max_step, MIN(max_step, (edges[i].weight + TINY) / (given[i] + TINY)));
+    }
+    for (size_t i = 0; i < count; i++)
+        edges[i].weight = given[i];
+}
+
+static void choose_previous(struct observation *seen, const struct edge *edges, const float *odds, size_t count)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        best = odds[i] > odds[best] ? i : best;
+    seen->prev = edges[best].from;
+    if (!seen->prev)
+        seen->how = HOW_RAW;
+}
+
+void paths_weigh(struct skid *skid, struct arrival *arrival)
+{
+    size_t count = arrival->edges.count, observations = 0;
+    if (!count)
+        return;
+    struct edge *edges = skid->edges.items + arrival->edges.first;
+    for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
+        seen->odds = (struct span){skid->odds.len, count};
+        rule_out(seen, edges, count, precip_vec_extend(&skid->odds, count));
+        observations += seen->weight > 0;
+    }
+    edges[0].weight = arrival->weight;
+    if (count > 1) {
+        expect_weights(skid, arrival, edges);
+        fit_odds(skid, arrival, edges, observations > 1 ? FITTING_ROUNDS : 1);
+    }
+    for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
+        choose_previous(seen, edges, skid->odds.items + seen->odds.first, count);
+    struct skid_site *site = arrival->key.site;
+    for (size_t i = 0; i < count; i++) {
+        if (edges[i].weight > site->main_weight) {
+            site->main_weight = edges[i].weight;
+            site->main_from = edges[i].from;
+        }
+    }
+}

@@ -1,0 +1,7 @@
+/* Step 1 for samples that several candidates fit: divides an arrival's samples among its edges. */
+#pragma once
+
+#include "skid/model.h"
+
+/** Sets the weight of the arrival's edges, and `odds`, `prev` and `how` of its observations. */
+void paths_weigh(struct skid *skid, struct arrival *arrival);

@@ -1,0 +1,35 @@
+/* Runs instructions backwards from a sample, symbolically, to find the clues that each path must have left. */
+#pragma once
+
+#include "skid/clue.h"
+#include "skid/flow.h"
+
+enum { MAX_PATHS = 6 };
+
+/** The ways in which execution can have come through one instruction: for each, a bit for each of its clues. */
+struct trail {
+    uint64_t paths[MAX_PATHS];
+    uint32_t count;
+};
+
+/** Collects the clues of all paths to one instruction. Clues that do not fit are left out. */
+struct rewinder {
+    struct step *sampled;
+    struct clue clues[MAX_CLUES];
+    size_t count;
+    uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
+};
+
+/** The paths that end with `last` and then the sampled instruction, followed back for `depth` instructions. */
+struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned depth);
+
+/** The clue that holds if the sampled instruction, a branch, is about to be taken. 0 if there is none. */
+uint64_t rewind_taken_clue(struct rewinder *rewinder);
+
+static inline bool trail_fits(const struct trail *trail, uint64_t contradicted)
+{
+    for (size_t i = 0; i < trail->count; i++)
+        if (!(trail->paths[i] & contradicted))
+            return true;
+    return false;
+}

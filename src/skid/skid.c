@@ -1,0 +1,162 @@
+/* Runs a solve, and turns its blame into lots. */
+#include "skid/blame.h"
+#include "skid/edges.h"
+#include "skid/paths.h"
+
+struct skid *skid_new(const struct recording *recording)
+{
+    struct skid *skid = precip_new(struct skid);
+    skid->recording = recording;
+    return skid;
+}
+
+void skid_free(struct skid *skid)
+{
+    if (!skid)
+        return;
+    precip_vec_each (flow, &skid->flows)
+        flow_free(*flow);
+    precip_vec_fini(&skid->flows);
+    precip_map_fini(&skid->sites);
+    precip_map_fini(&skid->arrivals);
+    precip_map_fini(&skid->observation_ids);
+    precip_vec_fini(&skid->observations);
+    precip_vec_fini(&skid->edges);
+    precip_vec_fini(&skid->odds);
+    precip_vec_fini(&skid->shares);
+    precip_arena_fini(&skid->arena);
+    free(skid);
+}
+
+void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples)
+{
+    skid->observations.items[observation]->weight += (float)samples;
+}
+
+static void total_weights(struct skid *skid)
+{
+    precip_vec_each (entry, &skid->sites) {
+        struct skid_site *site = entry->site;
+        site->weight = site->foreseen = site->main_weight = 0;
+        site->frequency = -1;
+        site->inflows = NULL;
+        site->main_from = NULL;
+    }
+    precip_vec_each (entry, &skid->arrivals) {
+        struct arrival *arrival = entry->arrival;
+        arrival->weight = 0;
+        for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
+            arrival->weight += seen->weight;
+            seen->how = HOW_RAW;
+            seen->prev = NULL;
+            seen->shares.count = 0;
+        }
+        arrival->key.site->weight += arrival->weight;
+    }
+}
+
+static void add_share(struct skid *skid, size_t first, struct share share, float odds)
+{
+    share.part *= odds;
+    for (struct share *kept = skid->shares.items + first; kept < skid->shares.items + skid->shares.len; kept++) {
+        if (kept->blamed == share.blamed && kept->dropped_call == share.dropped_call &&
+            kept->gained_call == share.gained_call) {
+            kept->part += share.part;
+            return;
+        }
+    }
+    precip_vec_push(&skid->shares, share);
+}
+
+/** Each lot goes to the share that is furthest below its part. Shares that get none are dropped. */
+static size_t deal_lots(struct share *shares, size_t count)
+{
+    if (count == 1) {
+        shares->lots = SKID_LOTS;
+        return 1;
+    }
+    for (int lot = 0; lot < SKID_LOTS; lot++) {
+        struct share *neediest = shares;
+        for (struct share *share = shares; share < shares + count; share++)
+            if (share->part * SKID_LOTS - (float)share->lots > neediest->part * SKID_LOTS - (float)neediest->lots)
+                neediest = share;
+        neediest->lots++;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (shares[i].lots)
+            shares[kept++] = shares[i];
+    return kept;
+}
+
+typedef PRECIP_VEC(struct blame) blame_list;
+
+static void blame_observation(struct skid *skid, struct observation *seen, blame_list *blames)
+{
+    const float negligible = 0.004F;
+    const struct arrival *arrival = seen->key.arrival;
+    size_t first = skid->shares.len;
+    precip_vec_reserve(&skid->shares, 1);
+    for (size_t i = 0; i < seen->odds.count; i++) {
+        float odds = skid->odds.items[seen->odds.first + i];
+        struct blame *blame = &blames->items[i];
+        if (odds < negligible && arrival->edges.count > 1 &&
+            skid->edges.items[arrival->edges.first + i].from != seen->prev)
+            continue;
+        if (!blame->count)
+            blame_edge(skid, arrival, &skid->edges.items[arrival->edges.first + i], blame);
+        for (size_t k = 0; k < blame->count; k++)
+            add_share(skid, first, blame->shares[k], odds);
+    }
+    seen->shares = (struct span){first, deal_lots(skid->shares.items + first, skid->shares.len - first)};
+    skid->shares.len = first + seen->shares.count;
+}
+
+static void blame_arrival(struct skid *skid, const struct arrival *arrival, blame_list *blames)
+{
+    precip_vec_reserve(blames, arrival->edges.count);
+    for (size_t i = 0; i < arrival->edges.count; i++)
+        blames->items[i].count = 0;
+    bool interrupted = arrival->key.site->treatment == TREAT_INTERRUPT;
+    /* An instruction that faulted and is being restarted has caused the wait itself. */
+    for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
+        if (seen->how != HOW_RAW && !(seen->key.restarted && interrupted))
+            blame_observation(skid, seen, blames);
+}
+
+void skid_solve(struct skid *skid)
+{
+    skid->processor = processor_of(skid->recording);
+    skid->odds.len = skid->shares.len = 0;
+    total_weights(skid);
+    edges_list(skid);
+    precip_vec_each (entry, &skid->arrivals)
+        paths_weigh(skid, entry->arrival);
+    precip_scoped(precip_vec_fini) blame_list blames = {0};
+    precip_vec_each (entry, &skid->arrivals)
+        blame_arrival(skid, entry->arrival, &blames);
+    precip_vec_each (seen, &skid->observations)
+        (*seen)->weight = 0;
+}
+
+static struct code return_address(const struct step *call)
+{
+    return call ? (struct code){call->routine->flow->binary, step_end(call)} : (struct code){0};
+}
+
+struct skid_verdict skid_verdict(const struct skid *skid, observation_id observation, unsigned lot)
+{
+    const struct observation *seen = skid->observations.items[observation];
+    struct skid_verdict verdict = {seen->site->raw, step_code(seen->prev), seen->how,
+                                   .confidence = seen->how != HOW_RAW};
+    if (!seen->shares.count)
+        return verdict;
+    const struct share *share = skid->shares.items + seen->shares.first;
+    for (lot %= SKID_LOTS; lot >= share->lots; share++)
+        lot -= share->lots;
+    verdict.blamed = step_code(share->blamed);
+    verdict.confidence = MIN(share->part, 1);
+    verdict.dropped_caller = return_address(share->dropped_call);
+    verdict.gained_caller = return_address(share->gained_call);
+    return verdict;
+}
