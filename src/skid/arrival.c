@@ -236,12 +236,26 @@ static struct trail trail_of(struct rewinder *rewinder, struct step *last, unsig
                                                                 : rewind_trail(rewinder, last, depth);
 }
 
-static void find_clues(struct skid *skid, struct listing *listing, bool has_regs)
+/** A bit for each register that the site's event samples. */
+static uint64_t sampled_regs(struct skid *skid, const struct skid_site *site)
 {
+    const struct perf_event_attr *attr = &skid->recording->events.items[site->event].attr;
+    uint64_t mask = attr->sample_type & PERF_SAMPLE_REGS_USER   ? attr->sample_regs_user
+                    : attr->sample_type & PERF_SAMPLE_REGS_INTR ? attr->sample_regs_intr
+                                                                : 0;
+    reg_layout_update(&skid->event_layout, site->step->routine->flow->arch, PERF_SAMPLE_REGS_ABI_64, mask);
+    return skid->event_layout.known;
+}
+
+static void find_clues(struct skid *skid, struct listing *listing)
+{
+    uint64_t regs = sampled_regs(skid, listing->arrival->key.site);
+    bool has_regs = regs;
     struct arrival *arrival = listing->arrival;
     struct rewinder *rewinder = &skid->rewinder;
     size_t count = listing->found.len, proven = count - listing->unproven;
     rewinder->sampled = listing->sampled;
+    rewinder->has_flags = regs & reg_bit(REG_FLAGS);
     rewinder->count = 0;
     if (has_regs && listing->sampled->flow == FLOW_BRANCH)
         arrival->taken_clue = rewind_taken_clue(rewinder);
@@ -283,8 +297,7 @@ struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
         listing.unproven = 0;
         add(&listing, listing.sampled);
     }
-    uint64_t fields = skid->recording->events.items[key->site->event].attr.sample_type;
-    find_clues(skid, &listing, fields & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR));
+    find_clues(skid, &listing);
     arrival->candidate_count = listing.found.len;
     arrival->candidates =
         precip_arena_copy(&skid->arena, listing.found.items, listing.found.len * sizeof(*listing.found.items));

@@ -1,13 +1,15 @@
 #include "skid/clue.h"
 
-static void lay_out(struct reg_layout *layout, const struct arch *arch, const struct sample_regs *sampled)
+void reg_layout_update(struct reg_layout *layout, const struct arch *arch, uint64_t abi, uint64_t mask)
 {
+    if (layout->mask == mask && layout->abi == abi && layout->arch == arch)
+        return;
     uint64_t slots[64];
     for (size_t i = 0; i < 64; i++)
         slots[i] = i;
     struct regs regs;
-    arch->load_regs(&(struct sample_regs){sampled->abi, sampled->mask, slots}, &regs);
-    *layout = (struct reg_layout){arch, sampled->abi, sampled->mask, .known = regs.known};
+    arch->load_regs(&(struct sample_regs){abi, mask, slots}, &regs);
+    *layout = (struct reg_layout){arch, abi, mask, .known = regs.known};
     for (unsigned reg = 0; reg < REG_COUNT; reg++)
         layout->slot[reg] = regs_has(&regs, reg) ? regs.value[reg] : 0;
 }
@@ -20,8 +22,7 @@ struct witness witness_of(struct reg_layout *layout, const struct arch *arch, co
     struct witness witness = {layout, NULL, sample->ip};
     if (!sampled->mask)
         return witness;
-    if (layout->mask != sampled->mask || layout->abi != sampled->abi || layout->arch != arch)
-        lay_out(layout, arch, sampled);
+    reg_layout_update(layout, arch, sampled->abi, sampled->mask);
     witness.values = sampled->values;
     if (witness_has(&witness, REG_PC) && witness_reg(&witness, REG_PC) != sample->ip)
         witness.values = NULL;

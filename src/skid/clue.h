@@ -46,6 +46,8 @@ struct reg_layout {
     uint8_t slot[REG_COUNT];
 };
 
+void reg_layout_update(struct reg_layout *layout, const struct arch *arch, uint64_t abi, uint64_t mask);
+
 /** A sample's registers, read in place. */
 struct witness {
     const struct reg_layout *layout;

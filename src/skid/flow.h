@@ -125,3 +125,9 @@ static inline struct code step_code(const struct step *step)
 {
     return step ? (struct code){step->routine->flow->binary, step->addr} : (struct code){0};
 }
+
+/** Whether a step is reached only from the one before it, which always leads to it. */
+static inline bool step_continues_block(const struct step *step)
+{
+    return !step_is_first(step) && !step->inbound && (step[-1].flow == FLOW_NEXT || step[-1].flow == FLOW_SYSCALL);
+}

@@ -13,9 +13,3 @@ float frequency_at_most(struct step *step, uint32_t event);
 
 /** The arm of a conditional branch that is not `arm`. NULL if it lies in another routine. */
 struct step *frequency_other_arm(struct step *branch, const struct step *arm);
-
-/** Whether a step is reached only from the one before it, which always leads to it. */
-static inline bool step_continues_block(const struct step *step)
-{
-    return !step_is_first(step) && !step->inbound && (step[-1].flow == FLOW_NEXT || step[-1].flow == FLOW_SYSCALL);
-}

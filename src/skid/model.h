@@ -155,7 +155,7 @@ struct skid {
     PRECIP_MAP(struct arrival_entry) arrivals;
     PRECIP_MAP(struct observation_entry) observation_ids;
     PRECIP_VEC(struct observation *) observations;
-    struct reg_layout layout;
+    struct reg_layout layout, event_layout; /* of the last sample, and of the last attr */
     struct rewinder rewinder;
     struct precip_arena arena;
 

@@ -103,7 +103,7 @@ static struct code foresee(const struct arrival *arrival, uint64_t contradicted,
 {
     struct step *step = arrival->key.site->step;
     const struct arch *arch = step->routine->flow->arch;
-    if (arrival->taken_clue && witness_has(witness, REG_FLAGS))
+    if (arrival->taken_clue && witness->values)
         return (struct code){evidence->raw.binary,
                              contradicted & arrival->taken_clue ? step_end(step) : step_target(step)};
     if (step->flow == FLOW_RETURN)

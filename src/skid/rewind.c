@@ -309,7 +309,7 @@ static void undo(struct past *past, struct step *step, const struct step *next)
 
 static struct past present(struct rewinder *rewinder)
 {
-    struct past past = {rewinder, .flags_remain = true, .flags_allowed = UINT64_MAX};
+    struct past past = {rewinder, .flags_remain = rewinder->has_flags, .flags_allowed = UINT64_MAX};
     for (unsigned reg = 0; reg < REG_GENERAL; reg++)
         past.regs[reg] = (struct term){0, reg, WORD};
     return past;
@@ -364,9 +364,19 @@ struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned
 
 uint64_t rewind_taken_clue(struct rewinder *rewinder)
 {
+    enum { REACH = 8 };
     struct past past = present(rewinder);
-    const struct insn *branch = step_insn(rewinder->sampled);
-    if (!branch->regs_written)
-        undo_branch(&past, branch, true);
-    return past.clues;
+    struct step *step = rewinder->sampled;
+    if (step_insn(step)->regs_written)
+        return 0;
+    undo_branch(&past, step->insn, true);
+    if (past.clues || past.flags_allowed == UINT64_MAX)
+        return past.clues;
+    /* Without sampled flags, the compare is done again. Its clue comes last, and the others are of no use here. */
+    for (; past.flags_allowed != UINT64_MAX && rewinder->sampled - step < REACH && step_continues_block(step); step--)
+        undo(&past, step - 1, step);
+    struct clue last = rewinder->count ? rewinder->clues[rewinder->count - 1] : (struct clue){0};
+    rewinder->count = last.kind == CLUE_FLAGS_WERE && last.op != OP_MOVE;
+    rewinder->clues[0] = last;
+    return rewinder->count;
 }

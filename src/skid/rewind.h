@@ -15,6 +15,7 @@ struct trail {
 /** Collects the clues of all paths to one instruction. Clues that do not fit are left out. */
 struct rewinder {
     struct step *sampled;
+    bool has_flags; /* samples hold the flags; on arm64 they do not */
     struct clue clues[MAX_CLUES];
     size_t count;
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
@@ -23,7 +24,7 @@ struct rewinder {
 /** The paths that end with `last` and then the sampled instruction, followed back for `depth` instructions. */
 struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned depth);
 
-/** The clue that holds if the sampled instruction, a branch, is about to be taken. 0 if there is none. */
+/** The clue that holds if the sampled instruction, a branch, is about to be taken. 0 if there is none. Comes first. */
 uint64_t rewind_taken_clue(struct rewinder *rewinder);
 
 static inline bool trail_fits(const struct trail *trail, uint64_t contradicted)
