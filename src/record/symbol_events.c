@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/memory.h"
 #include "record/symbol_lookup.h"
 
 static struct precip_error *resolve_probe(__attribute__((unused)) void *context, const char *path, const char *symbol,
