@@ -14,15 +14,26 @@ enum {
     GRACE_MS = 2000,     /* for a command to clean up after Ctrl-C */
 };
 
-static struct precip_error *parse_ids(const char *text, const char *noun, pid_list *ids)
+/* 0 if the thread is gone. */
+static pid_t process_of(pid_t tid)
+{
+    return precip_procfs_status(tid, "Tgid:", 10);
+}
+
+bool thread_is_alive(pid_t tid)
+{
+    struct precip_task_stat stat;
+    return precip_procfs_stat(-1, tid, &stat) && stat.state != 'Z' && stat.state != 'X';
+}
+
+static struct precip_error *parse_ids(const char *text, const char *noun, precip_pid_list *ids)
 {
     for (const char *at = text; at;) {
         char *end;
         long id = strtol(at, &end, 10);
-        struct task_status status;
         if (id <= 0 || id > INT_MAX || (*end && *end != ','))
             return precip_error_new(EINVAL, "'%s' is not a list of %s ids, such as 1234,1240", text, noun);
-        if (!procfs_status(id, &status))
+        if (!process_of(id))
             return precip_error_new(ESRCH, "there is no %s %ld", noun, id);
         precip_vec_push(ids, id);
         at = *end ? end + 1 : NULL;
@@ -91,13 +102,11 @@ static void add_thread(struct targets *targets, pid_t pid, pid_t tid, bool late)
 static void add_threads_of_processes(struct targets *targets, bool late)
 {
     precip_vec_each (pid, &targets->pids) {
-        precip_scoped(precip_vec_fini) pid_list tids = {0};
-        struct task_status status;
-        if (!procfs_status(*pid, &status))
-            continue;
-        procfs_threads(status.pid, &tids);
+        precip_scoped(precip_vec_fini) precip_pid_list tids = {0};
+        pid_t process = process_of(*pid);
+        precip_procfs_threads(process, &tids);
         precip_vec_each (tid, &tids)
-            add_thread(targets, status.pid, *tid, late);
+            add_thread(targets, process, *tid, late);
     }
 }
 
@@ -115,9 +124,9 @@ void targets_find_threads_anew(struct targets *targets)
         add_thread(targets, workload_pid(targets->workload), workload_pid(targets->workload), false);
     add_threads_of_processes(targets, false);
     precip_vec_each (tid, &targets->tids) {
-        struct task_status status;
-        if (procfs_status(*tid, &status))
-            add_thread(targets, status.pid, *tid, false);
+        pid_t process = process_of(*tid);
+        if (process)
+            add_thread(targets, process, *tid, false);
     }
 }
 
@@ -219,11 +228,10 @@ struct precip_error *targets_start(struct targets *targets)
     return targets->workload ? workload_start(targets->workload) : NULL;
 }
 
-static bool any_runs(const pid_list *ids, bool whole_process)
+static bool any_runs(const precip_pid_list *ids, bool whole_process)
 {
     precip_vec_each (id, ids) {
-        struct task_status status;
-        if (procfs_status(*id, &status) && (!status.zombie || (whole_process && status.threads > 1)))
+        if (thread_is_alive(*id) || (whole_process && precip_procfs_status(*id, "Threads:", 10) > 1))
             return true;
     }
     return false;

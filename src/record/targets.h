@@ -9,7 +9,7 @@
 
 #include "base/map.h"
 #include "event/cpus.h"
-#include "record/procfs.h"
+#include "pmu/procfs.h"
 #include "record/workload.h"
 
 struct target_options {
@@ -40,7 +40,7 @@ struct targets {
         struct target_thread thread;
     }) threads;                               /* to open events on, in the order found; none for TARGET_CPUS */
     PRECIP_VEC(struct target_cgroup) cgroups; /* only for TARGET_CPUS */
-    pid_list pids, tids;                      /* as given with -p and -t */
+    precip_pid_list pids, tids;               /* as given with -p and -t */
     struct workload *workload;                /* NULL without a command */
     int signal;                               /* that asked for the end, or 0 */
 
@@ -61,6 +61,9 @@ size_t targets_find_late_threads(struct targets *targets);
 
 /** Forgets the threads and looks afresh, for a caller that has closed its events and tries again. */
 void targets_find_threads_anew(struct targets *targets);
+
+/** False for a thread that is gone, or is only waiting to be reaped. */
+bool thread_is_alive(pid_t tid);
 
 /** Runs the command, if there is one. For TARGET_COMMAND this turns on events that have enable_on_exec. */
 PRECIP_MUST_USE struct precip_error *targets_start(struct targets *targets);

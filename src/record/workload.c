@@ -1,6 +1,7 @@
 #include "record/workload.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -13,6 +14,7 @@ enum { STATUS_NOT_RUN = 127, STATUS_SIGNALLED = 128 };
 
 struct workload {
     const char *name;
+    char *program;
     pid_t pid;
     int pidfd;
     int channel; /* carries the word to start, and brings back the errno of a failed exec */
@@ -30,7 +32,7 @@ static int check_program(const char *path)
     return S_ISREG(status.st_mode) && !faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) ? 0 : EACCES;
 }
 
-static int search_path(const char *name)
+static int search_path(const char *name, char **found)
 {
     const char *path = getenv("PATH");
     precip_autofree char *folders = precip_strdup(path ? path : "/bin:/usr/bin");
@@ -38,18 +40,22 @@ static int search_path(const char *name)
     for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
         precip_autofree char *candidate = precip_format("%s/%s", *folder ? folder : ".", name);
         int code = check_program(candidate);
-        if (!code)
+        if (!code) {
+            *found = precip_move(&candidate);
             return 0;
+        }
         if (code == EACCES && !access(candidate, F_OK))
             verdict = EACCES;
     }
     return verdict;
 }
 
-static struct precip_error *find_program(const char *name)
+static struct precip_error *find_program(const char *name, char **found)
 {
     bool searched = !strchr(name, '/');
-    int code = !*name ? ENOENT : searched ? search_path(name) : check_program(name);
+    int code = !*name ? ENOENT : searched ? search_path(name, found) : check_program(name);
+    if (!code && !searched)
+        *found = precip_strdup(name);
     if (!code)
         return NULL;
     if (code == ENOENT && searched && !check_program(name))
@@ -79,7 +85,8 @@ static _Noreturn void run_child(char *const *argv, const struct inheritance *inh
 struct precip_error *workload_new(char *const *argv, const struct inheritance *inheritance, bool stdout_taken,
                                   struct workload **workload)
 {
-    PRECIP_TRY(find_program(argv[0]));
+    precip_autofree char *program = NULL;
+    PRECIP_TRY(find_program(argv[0], &program));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return precip_error_errno("cannot start '%s'", argv[0]);
@@ -93,7 +100,8 @@ struct precip_error *workload_new(char *const *argv, const struct inheritance *i
         run_child(argv, inheritance, stdout_taken, theirs);
     }
     precip_auto(workload) *made = precip_new(struct workload);
-    *made = (struct workload){.name = argv[0], .pid = pid, .channel = precip_move_fd(&ours)};
+    *made = (struct workload){
+        .name = argv[0], .program = precip_move(&program), .pid = pid, .channel = precip_move_fd(&ours)};
     made->pidfd = syscall(SYS_pidfd_open, pid, 0);
     if (made->pidfd < 0)
         return precip_error_errno("cannot watch '%s'", argv[0]);
@@ -109,12 +117,18 @@ void workload_free(struct workload *workload)
     workload_wait(workload);
     precip_cleanup_fd(&workload->channel);
     precip_cleanup_fd(&workload->pidfd);
+    free(workload->program);
     free(workload);
 }
 
 pid_t workload_pid(const struct workload *workload)
 {
     return workload->pid;
+}
+
+const char *workload_program(const struct workload *workload)
+{
+    return workload->program;
 }
 
 int workload_fd(const struct workload *workload)
@@ -142,13 +156,15 @@ void workload_signal(const struct workload *workload, int signal)
 
 int workload_wait(struct workload *workload)
 {
-    while (!workload->reaped) {
-        int status = 0;
-        pid_t waited = TEMP_FAILURE_RETRY(wait4(workload->pid, &status, 0, &workload->usage));
-        workload->reaped = waited < 0 || WIFEXITED(status) || WIFSIGNALED(status);
-        workload->status = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
-    }
-    return workload->status;
+    if (workload->reaped)
+        return workload->status;
+    /* Waiting on a child that has not ended would take the stops that are meant for the tracer. */
+    if (workload->pidfd >= 0)
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = workload->pidfd, .events = POLLIN}, 1, -1));
+    int status = 0;
+    TEMP_FAILURE_RETRY(wait4(workload->pid, &status, 0, &workload->usage));
+    workload->reaped = true;
+    return workload->status = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 const struct rusage *workload_usage(const struct workload *workload)

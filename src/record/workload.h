@@ -29,6 +29,9 @@ PRECIP_DEFINE_AUTO(workload)
 
 pid_t workload_pid(const struct workload *workload);
 
+/** The file that it will run. */
+const char *workload_program(const struct workload *workload);
+
 /** Readable once the command has ended. */
 int workload_fd(const struct workload *workload);
 

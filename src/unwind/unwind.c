@@ -15,7 +15,11 @@ struct walk {
     struct unwinder *unwinder;
     const struct arch *arch;
     struct space *space;
-    uint64_t time_ns;
+    struct window { /* the mapping of the last frame, which is mostly the next one's too */
+        uint64_t start, size;
+        struct binary *binary;
+        uint64_t bias;
+    } window;
     struct machine machine;
     bool interrupted; /* the frame's pc is not a return address */
 };
@@ -112,9 +116,24 @@ static enum stack_end step_by_rule(struct walk *walk, const struct rule *rule)
     return STACK_WHOLE;
 }
 
-static struct code resolve(const struct walk *walk, uint64_t addr)
+/* Generated code is left unresolved: only its names would come of it, and those cost the reading of a JIT map. */
+static bool enter_mapping(struct walk *walk, uint64_t addr)
 {
-    return space_resolve(walk->space, addr & walk->arch->code_address_mask, walk->time_ns);
+    const struct mapping *mapping = space_mapping_at(walk->space, addr);
+    if (!mapping || !mapping->executable)
+        return false;
+    bool generated = binary_kind(mapping->binary) == BINARY_JIT;
+    walk->window = (struct window){mapping->start, mapping->end - mapping->start, mapping->binary,
+                                   generated ? 0 : space_resolve(walk->space, addr, 0).addr - addr};
+    return true;
+}
+
+static struct code resolve(struct walk *walk, uint64_t addr)
+{
+    addr &= walk->arch->code_address_mask;
+    if (addr - walk->window.start >= walk->window.size && !enter_mapping(walk, addr))
+        return (struct code){NULL, addr};
+    return (struct code){walk->window.binary, addr + walk->window.bias};
 }
 
 /* Generated code that has no frame, or not yet, still has the address that a call through a pointer left it. */
@@ -209,8 +228,7 @@ struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, con
                              size_t max_depth)
 {
     const struct arch *arch = unwinder->sites.arch;
-    struct walk walk = {unwinder, arch, space, record->time_ns, .machine.stack = record->sample.stack,
-                        .interrupted = true};
+    struct walk walk = {unwinder, arch, space, .machine.stack = record->sample.stack, .interrupted = true};
     struct regs *regs = &walk.machine.regs;
     struct unwound unwound = {.addrs = unwinder->addrs, .end = STACK_CUT_BAD_FRAME};
     arch->load_regs(&record->sample.user_regs, regs);

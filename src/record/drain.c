@@ -1,0 +1,262 @@
+#include "record/drain.h"
+
+#include <pthread.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+
+enum {
+    /* A file must be opened while its process lives, if it is deleted or in a container, so mappings cannot wait. */
+    BUSY_POLL_MS = 3,
+    IDLE_POLL_MS = 24,
+    MAX_BATCH_AGE_MS = 60,
+    FULL_BATCH_BYTES = 512 << 10,
+    WAITING_BYTES = 48 << 20,
+    WAITING_BYTES_PER_RING = 4 << 20,
+    SPARE_BATCHES = 3,
+    MAX_WAKEUPS = 64,
+    HIGHEST_PRIORITY = -20,
+    SHORT_SLICE_NS = 100000,
+};
+
+struct drain {
+    const struct sampler *sampler;
+    const struct recording *recording;
+    int epoll_fd, stop_fd, ready_fd;
+    pthread_t thread;
+    bool running;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t has_room;
+    struct batch *ready, **ready_end, *spare;
+    size_t waiting_bytes, spare_count;
+    bool stopping;
+};
+
+static size_t batch_bytes(const struct batch *batch)
+{
+    return batch->records.len * sizeof(uint64_t) + batch->aux_bytes.len;
+}
+
+static void free_batches(struct batch *batch)
+{
+    while (batch) {
+        precip_autofree struct batch *freed = batch;
+        batch = freed->next;
+        precip_vec_fini(&freed->records);
+        precip_vec_fini(&freed->aux_bytes);
+        precip_vec_fini(&freed->aux);
+    }
+}
+
+/* A stack lies in its sample as: size, that many bytes, the number of them that are valid. */
+static void copy_sample(struct batch *batch, const struct perf_event_header *bytes, struct precip_bytes stack)
+{
+    const uint64_t *words = (const uint64_t *)bytes, *stack_words = (const uint64_t *)stack.data;
+    size_t start = batch->records.len, before = stack_words - words;
+    size_t room = stack_words[-1] / sizeof(uint64_t), used = MAX(howmany(stack.size, sizeof(uint64_t)), 1);
+    precip_vec_append(&batch->records, words, before + used);
+    precip_vec_append(&batch->records, stack_words + room, bytes->size / sizeof(uint64_t) - before - room);
+
+    struct perf_event_header header = *bytes;
+    header.size = (batch->records.len - start) * sizeof(uint64_t);
+    memcpy(&batch->records.items[start], &header, sizeof(header));
+    batch->records.items[start + before - 1] = used * sizeof(uint64_t);
+}
+
+static void copy_aux(const struct drain *drain, const struct sampler_ring *ring, struct batch *batch)
+{
+    struct precip_aux_data data;
+    if (!precip_ring_aux_peek(ring->ring, &data))
+        return;
+    for (size_t part = 0; part < PRECIP_COUNT(data.parts); part++)
+        precip_vec_append(&batch->aux_bytes, data.parts[part], data.sizes[part]);
+    precip_vec_push(&batch->aux, (struct aux_chunk){.data.size = data.sizes[0] + data.sizes[1],
+                                                    .offset = data.offset,
+                                                    .index = ring - drain->sampler->rings.items,
+                                                    .tid = -1,
+                                                    .cpu = ring->key.cpu});
+    precip_ring_aux_consume(ring->ring, &data);
+}
+
+/* True if a mapping was among the records. */
+static bool pass_over_rings(const struct drain *drain, struct batch *batch)
+{
+    enum { WORTH_TRIMMING = 1024 };
+    bool saw_mapping = false;
+    precip_vec_each (ring, &drain->sampler->rings) {
+        for (const struct perf_event_header *bytes; (bytes = precip_ring_next(ring->ring));) {
+            struct record record;
+            saw_mapping |= bytes->type == PERF_RECORD_MMAP2;
+            if (bytes->type == PERF_RECORD_SAMPLE && bytes->size > WORTH_TRIMMING &&
+                recording_decode(drain->recording, bytes, &record) && record.sample.stack.data)
+                copy_sample(batch, bytes, record.sample.stack);
+            else
+                precip_vec_append(&batch->records, bytes, bytes->size / sizeof(uint64_t));
+        }
+        if (ring->has_aux)
+            copy_aux(drain, ring, batch);
+    }
+    return saw_mapping;
+}
+
+/* Returns the batch to fill next. */
+static struct batch *hand_over(struct drain *drain, struct batch *batch)
+{
+    pthread_mutex_lock(&drain->lock);
+    *drain->ready_end = batch;
+    drain->ready_end = &batch->next;
+    drain->waiting_bytes += batch_bytes(batch);
+    struct batch *spare = drain->spare;
+    if (spare) {
+        drain->spare = precip_move(&spare->next);
+        drain->spare_count--;
+    }
+    pthread_mutex_unlock(&drain->lock);
+    return spare ?: precip_new(struct batch);
+}
+
+/* False when it is time to stop. */
+static bool wait_for_room(struct drain *drain)
+{
+    size_t most = WAITING_BYTES + drain->sampler->rings.len * WAITING_BYTES_PER_RING;
+    pthread_mutex_lock(&drain->lock);
+    while (drain->waiting_bytes > most && !drain->stopping)
+        pthread_cond_wait(&drain->has_room, &drain->lock);
+    bool goes_on = !drain->stopping;
+    pthread_mutex_unlock(&drain->lock);
+    return goes_on;
+}
+
+/*
+ * With every CPU busy, a thread that wakes may wait for milliseconds. Root can have a higher priority, and from Linux
+ * 6.12 anyone can ask for a short time slice, which is served first.
+ */
+static void ask_to_run_promptly(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } scheduling = {.size = sizeof(scheduling), .policy = SCHED_OTHER, .runtime_ns = SHORT_SLICE_NS};
+    setpriority(PRIO_PROCESS, gettid(), HIGHEST_PRIORITY);
+    scheduling.nice = getpriority(PRIO_PROCESS, gettid());
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+static void *run(void *context)
+{
+    struct drain *drain = context;
+    struct batch *batch = precip_new(struct batch);
+    uint64_t handed_ns = precip_now_ns();
+    ask_to_run_promptly();
+    bool saw_mapping = false;
+    for (int poll_ms = BUSY_POLL_MS; wait_for_room(drain);) {
+        struct epoll_event wakeups[MAX_WAKEUPS];
+        epoll_wait(drain->epoll_fd, wakeups, MAX_WAKEUPS, poll_ms);
+        saw_mapping |= pass_over_rings(drain, batch);
+        poll_ms = saw_mapping ? BUSY_POLL_MS : MIN(2 * poll_ms, IDLE_POLL_MS);
+        uint64_t now_ns = precip_now_ns();
+        if (!saw_mapping && batch_bytes(batch) < FULL_BATCH_BYTES &&
+            now_ns - handed_ns < MAX_BATCH_AGE_MS * PRECIP_NS_PER_MS)
+            continue;
+        /* Records are in order only once the next round is there, so a short one follows at once. */
+        batch = hand_over(drain, batch);
+        saw_mapping = pass_over_rings(drain, batch);
+        batch = hand_over(drain, batch);
+        eventfd_write(drain->ready_fd, 1);
+        handed_ns = now_ns;
+    }
+    pass_over_rings(drain, batch);
+    free_batches(hand_over(drain, batch));
+    return NULL;
+}
+
+/* Edge-triggered, since a ring whose first thread has ended reports that for ever while others still write to it. */
+static bool watch(const struct drain *drain, int fd)
+{
+    return !epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+}
+
+struct precip_error *drain_start(const struct sampler *sampler, const struct recording *recording, struct drain **drain)
+{
+    struct drain *made = *drain = precip_new(struct drain);
+    *made = (struct drain){.sampler = sampler,
+                           .recording = recording,
+                           .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+                           .stop_fd = eventfd(0, EFD_CLOEXEC),
+                           .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .has_room = PTHREAD_COND_INITIALIZER,
+                           .ready_end = &made->ready};
+    bool watching = made->epoll_fd >= 0 && made->stop_fd >= 0 && made->ready_fd >= 0 && watch(made, made->stop_fd);
+    precip_vec_each (ring, &sampler->rings)
+        watching = watching && watch(made, precip_event_fd(ring->owner));
+    made->running = watching && !(errno = pthread_create(&made->thread, NULL, run, made));
+    return made->running ? NULL : precip_error_errno("cannot watch the ring buffers");
+}
+
+void drain_stop(struct drain *drain)
+{
+    if (!drain->running)
+        return;
+    pthread_mutex_lock(&drain->lock);
+    drain->stopping = true;
+    pthread_cond_signal(&drain->has_room);
+    pthread_mutex_unlock(&drain->lock);
+    eventfd_write(drain->stop_fd, 1);
+    pthread_join(drain->thread, NULL);
+    drain->running = false;
+}
+
+void drain_free(struct drain *drain)
+{
+    if (!drain)
+        return;
+    drain_stop(drain);
+    free_batches(drain->ready);
+    free_batches(drain->spare);
+    precip_cleanup_fd(&drain->epoll_fd);
+    precip_cleanup_fd(&drain->stop_fd);
+    precip_cleanup_fd(&drain->ready_fd);
+    free(drain);
+}
+
+int drain_fd(const struct drain *drain)
+{
+    return drain->ready_fd;
+}
+
+struct batch *drain_take(struct drain *drain)
+{
+    eventfd_t ignored;
+    eventfd_read(drain->ready_fd, &ignored);
+    pthread_mutex_lock(&drain->lock);
+    struct batch *batches = precip_move(&drain->ready);
+    drain->ready_end = &drain->ready;
+    pthread_mutex_unlock(&drain->lock);
+    return batches;
+}
+
+void drain_give_back(struct drain *drain, struct batch *batch)
+{
+    if (!batch)
+        return;
+    size_t bytes = batch_bytes(batch);
+    batch->records.len = batch->aux_bytes.len = batch->aux.len = 0;
+    batch->next = NULL;
+    pthread_mutex_lock(&drain->lock);
+    drain->waiting_bytes -= bytes;
+    if (drain->spare_count < SPARE_BATCHES) {
+        batch->next = drain->spare;
+        drain->spare = precip_move(&batch);
+        drain->spare_count++;
+    }
+    pthread_cond_signal(&drain->has_room);
+    pthread_mutex_unlock(&drain->lock);
+    free_batches(batch);
+}
