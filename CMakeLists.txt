@@ -14,7 +14,7 @@ set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE PRECIP_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes -fno-semantic-interposition
+add_compile_options(-Wall -Wextra -Wshadow -fno-semantic-interposition
                     $<$<BOOL:${PRECIP_WERROR}>:-Werror>)
 if(PRECIP_SANITIZE)
   add_compile_options(-fsanitize=${PRECIP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)

@@ -1,12 +1,13 @@
 # A thin front for CMake. Each kind of build has its own folder under build/.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+comma := ,
 
 # $(call build,FOLDER,CMAKE OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) >/dev/null && cmake --build $(1) -j $(JOBS)
 run_tests = ctest --test-dir $(1) --output-on-failure -j $(JOBS)
 
-.PHONY: all demo test lint bench install clean
+.PHONY: all demo test lint bench install deb clean
 
 all:
 	@scripts/install-packages --check build
@@ -28,7 +29,10 @@ test:
 lint:
 	@scripts/install-packages build test lint
 	@$(call build,build,-DPRECIP_TESTS=ON)
+	scripts/check-layers
 	scripts/lint
+	@$(call build,build/gcc,-DCMAKE_C_COMPILER=gcc -DPRECIP_WERROR=ON)
+	@$(call build,build/clang,-DCMAKE_C_COMPILER=clang -DPRECIP_WERROR=ON -DCMAKE_BUILD_TYPE=Debug)
 
 bench: all
 	@scripts/install-packages test
@@ -37,7 +41,8 @@ bench: all
 install: all
 	cmake --install build --prefix "$(PREFIX)"
 
+deb: all
+	cd build && cpack
+
 clean:
 	rm -rf build
-
-comma := ,

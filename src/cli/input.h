@@ -26,5 +26,8 @@ extern const struct cli_option filter_options[];
 /** The options as the profile takes them, with notices and progress going to the terminal. */
 struct profile_options input_profile_options(const struct input_settings *input);
 
+/** Fails if writing to `path` would replace one of the profile's recordings. */
+PRECIP_MUST_USE struct precip_error *input_check_output(const struct profile *profile, const char *path);
+
 /** Loads the files given with -i, or perf.data. */
 PRECIP_MUST_USE struct precip_error *input_load(const struct input_settings *input, struct profile **profile);

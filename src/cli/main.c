@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <signal.h>
 
 #include "cli/help.h"
 #include "cli/output.h"
@@ -26,10 +27,16 @@ static struct precip_error *dispatch(int argc, char **argv, int *status)
     return invocation.wants_help ? show_help(command) : command->run(invocation.settings, invocation.operands, status);
 }
 
+static void do_nothing(__attribute__((unused)) int signal)
+{
+}
+
 int main(int argc, char **argv)
 {
     /* Names in recordings are UTF-8 whatever the user's locale, and so is the output. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* A file past its size limit is an error to report. Unlike SIG_IGN, a handler is not passed on to the command. */
+    signal(SIGXFSZ, do_nothing);
     int status = EXIT_SUCCESS;
     precip_auto(precip_error) *error = dispatch(argc - 1, argv + 1, &status);
     precip_auto(precip_error) *output_error = output_finish();

@@ -8,22 +8,21 @@ static uint64_t scale(uint64_t count, double factor, uint64_t *seed)
     return (uint64_t)((double)count * factor + chance);
 }
 
-static void scale_weights(struct profile_source *source, double factor)
+void profile_decay(struct profile *profile, double factor)
 {
+    struct profile_source *source = profile->sources.items[0];
     precip_vec_each (samples, &source->observed)
         *samples = scale(*samples, factor, &source->decay_seed);
     precip_vec_each (tally, &source->tallies) {
         uint64_t left = scale(tally->samples, factor, &source->decay_seed);
-        tally->period = (uint64_t)((double)tally->period * (double)left / (double)tally->samples);
+        tally->period = (uint64_t)((double)tally->period * (double)left / (double)MAX(tally->samples, 1));
         tally->samples = left;
     }
 }
 
-void profile_decay(struct profile *profile, double factor)
+void profile_forget(struct profile *profile)
 {
     struct profile_source *source = profile->sources.items[0];
-    scale_weights(source, factor);
-
     precip_autofree thread_id *threads = precip_alloc(names_thread_count(profile->names), sizeof(*threads));
     precip_autofree stack_id *stacks = precip_alloc(names_stack_count(profile->names), sizeof(*stacks));
     precip_vec_each (tally, &source->tallies)

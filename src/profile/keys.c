@@ -45,6 +45,14 @@ struct precip_error *sort_key_find(const char *name, const struct sort_key **fou
     return begun ? NULL : refuse(name);
 }
 
+bool key_list_needs_cpu(const struct key_list *keys)
+{
+    for (size_t i = 0; i < keys->len; i++)
+        if (keys->items[i]->needs_cpu)
+            return true;
+    return false;
+}
+
 struct precip_error *key_list_add(struct key_list *keys, const struct sort_key *key)
 {
     for (size_t i = 0; i < keys->len; i++)

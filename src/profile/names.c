@@ -16,7 +16,8 @@ struct place_details {
     const struct frame *function; /* the function alone, as one frame */
     struct frames inlined;
     struct source_line line;
-    bool has_line;
+    const struct symbol *symbol;
+    bool has_line, has_symbol;
 };
 
 struct function_entry {
@@ -161,8 +162,7 @@ static struct place_details *details_of(struct names *names, place_id place)
     return &names->details.items[place];
 }
 
-/* The instruction that a place is named after. */
-static struct code subject_of(const struct names *names, place_id place)
+struct code names_instruction(const struct names *names, place_id place)
 {
     const struct place_key *key = &names->places.items[place].key;
     return (struct code){key->code.binary, key->code.addr - (key->kind == PLACE_RETURN_ADDRESS)};
@@ -170,8 +170,12 @@ static struct code subject_of(const struct names *names, place_id place)
 
 const struct symbol *names_symbol_at(struct names *names, place_id place)
 {
-    struct code code = subject_of(names, place);
-    return code.binary ? binary_symbol_at(code.binary, code.addr) : NULL;
+    struct place_details *details = details_of(names, place);
+    struct code code = names_instruction(names, place);
+    if (!details->has_symbol && code.binary)
+        details->symbol = binary_symbol_at(code.binary, code.addr);
+    details->has_symbol = true;
+    return details->symbol;
 }
 
 static function_id add_function(struct names *names, struct binary *binary, const char *name, bool named)
@@ -240,7 +244,7 @@ static struct source_line intern_line(struct names *names, struct source_line so
 
 static struct frames find_inline_frames(struct names *names, place_id place)
 {
-    struct code code = subject_of(names, place);
+    struct code code = names_instruction(names, place);
     const struct frame *outermost = function_frame_at(names, place);
     size_t count = 0;
     const struct inline_frame *found = code.binary ? binary_frames_at(code.binary, code.addr, &count) : NULL;
@@ -269,7 +273,7 @@ struct frames names_frames_at(struct names *names, place_id place, bool inlines)
 struct source_line names_line_at(struct names *names, place_id place)
 {
     struct place_details *details = details_of(names, place);
-    struct code code = subject_of(names, place);
+    struct code code = names_instruction(names, place);
     if (!details->has_line && code.binary)
         details->line = intern_line(names, binary_line_at(code.binary, code.addr));
     details->has_line = true;

@@ -58,6 +58,8 @@ const char *names_comm_of(const struct names *names, int32_t id);
 place_id names_add_place(struct names *names, struct code code, bool is_return_address);
 place_id names_add_cut(struct names *names, enum stack_end reason);
 struct code names_code(const struct names *names, place_id place);
+/** The same, but inside the call for a return address. */
+struct code names_instruction(const struct names *names, place_id place);
 /** STACK_WHOLE unless the place marks a cut stack. */
 enum stack_end names_cut_reason(const struct names *names, place_id place);
 size_t names_place_count(const struct names *names);
@@ -90,4 +92,10 @@ static inline bool binary_is_kernel(const struct binary *binary)
 static inline const char *dso_name(const struct binary *binary)
 {
     return binary ? binary_name(binary) : "[unknown]";
+}
+
+/** As perf's script prints it: a file's whole path. */
+static inline const char *dso_path(const struct binary *binary)
+{
+    return binary && binary_kind(binary) != BINARY_KERNEL ? binary_path(binary) : dso_name(binary);
 }

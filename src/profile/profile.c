@@ -27,6 +27,21 @@ void profile_free(struct profile *profile)
     free(profile);
 }
 
+bool profile_event_is_clock(const struct profile_event *event)
+{
+    const struct perf_event_attr *attr = &event->recorded->attr;
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+uint64_t profile_sample_count(const struct profile *profile)
+{
+    uint64_t samples = 0;
+    precip_vec_each (event, &profile->events)
+        samples += event->samples;
+    return samples;
+}
+
 bool profile_event_is_shown(const struct profile *profile, uint32_t event)
 {
     return profile->events.items[event].samples || (!event && !profile->hits.len);
@@ -97,12 +112,14 @@ struct precip_error *profile_load(const char *const *paths, size_t path_count, c
         PRECIP_TRY(reader_open(paths[i], &reader));
         PRECIP_TRY(source_add(profile, paths[i], reader, reader_recording(reader)));
     }
+    profile->options.stacks &= !options->for_replay;
     precip_vec_each (source, &profile->sources) {
         source_start_pass(*source);
         for (const struct record *record; (record = source_next(*source));)
             add_record(*source, record);
     }
     profile_settle(profile);
+    profile->options.stacks = options->stacks;
     precip_vec_each (source, &profile->sources)
         precip_map_fini(&(*source)->tallies);
     *loaded = precip_move(&profile);

@@ -37,6 +37,7 @@ struct profile_event {
 struct profile_options {
     bool keep_skid; /* leave every sample where it was recorded */
     bool stacks, by_cpu;
+    bool for_replay; /* only a replay needs the stacks, so the hits go without */
     /* These leave samples out of the profile and its totals. Correction still learns from them. */
     const char *time;               /* perf's --time; NULL for all */
     const char *pids, *tids, *cpus; /* comma-separated; NULL for all */
@@ -64,6 +65,12 @@ PRECIP_MUST_USE struct precip_error *profile_load(const char *const *paths, size
 void profile_free(struct profile *profile);
 PRECIP_DEFINE_AUTO(profile)
 
+/** Whether its periods are nanoseconds. */
+bool profile_event_is_clock(const struct profile_event *event);
+
+/** Of all events. */
+uint64_t profile_sample_count(const struct profile *profile);
+
 /** Whether a view of all events has a part for this one: it has samples, or it is the first and none has. */
 bool profile_event_is_shown(const struct profile *profile, uint32_t event);
 
@@ -81,8 +88,10 @@ PRECIP_MUST_USE struct precip_error *profile_open_live(const struct recording *r
 void profile_feed(struct profile *profile, const struct record *record);
 /** Rebuilds `hits` and the events' totals from what was fed. */
 void profile_settle(struct profile *profile);
-/** Scales all weights by `factor` and forgets what reaches zero. Ids do not survive it; settle before reading. */
+/** Scales the weights of what was fed. The hits stay as they are until the next settling. */
 void profile_decay(struct profile *profile, double factor);
+/** Drops what has decayed to nothing, and with it the hits and the ids of threads and stacks. Settle next. */
+void profile_forget(struct profile *profile);
 
 struct caller {
     uint64_t run_addr;

@@ -9,13 +9,15 @@ struct report_options {
     struct column_list columns;
     struct graph_options graph;
     double percent_limit;
+    size_t max_rows;       /* 0 for all */
     const char *separator; /* between columns, which are then not padded; or NULL */
     bool quiet;            /* rows only */
 };
 
 static inline bool report_shows(const struct report_options *options, const struct table *table, const struct row *row)
 {
-    return percent_of(row->total_period, table->period) >= options->percent_limit;
+    return percent_of(row->total_period, table->period) >= options->percent_limit &&
+           (!options->max_rows || (size_t)(row - table->rows.items) < options->max_rows);
 }
 
 PRECIP_MUST_USE struct precip_error *report_print(const struct screen *screen, struct profile *profile,

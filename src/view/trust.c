@@ -92,9 +92,9 @@ static fault_map faults_of(struct profile *profile, uint32_t event)
     precip_vec_each (hit, &profile->hits) {
         if (hit->event != event)
             continue;
-        struct function function = names_function(profile->names, names_function_at(profile->names, hit->place));
-        struct binary_faults *own = precip_map_put(&faults, function.binary, NULL);
-        own->unnamed += !function.named || !strncmp(function.name, "0x", 2) ? hit->samples : 0;
+        const struct symbol *symbol = names_symbol_at(profile->names, hit->place);
+        struct binary_faults *own = precip_map_put(&faults, names_code(profile->names, hit->place).binary, NULL);
+        own->unnamed += !symbol || !binary_symbol_is_named(symbol) ? hit->samples : 0;
         own->raw += hit->how == HOW_RAW ? hit->samples : 0;
     }
     precip_vec_sort(&faults, compare_unnamed);

@@ -1,0 +1,12 @@
+/* `diff` as text and as JSON. */
+#pragma once
+
+#include "profile/diff.h"
+#include "view/text.h"
+
+/** Rows inside the noise are left out if they are below `percent_limit` on both sides. */
+void diff_print(const struct screen *screen, struct table *const tables[SIDES], double percent_limit);
+
+struct json_object;
+
+void diff_add_json(struct json_object *event, struct table *const tables[SIDES], double percent_limit);

@@ -1,0 +1,144 @@
+"""report and script, against known call paths and against perf."""
+import collections
+import os
+import re
+
+from support import Case, need, PRECIP, ROOT
+
+
+def rows_of(text):
+    """The lines of a text report that hold figures, split into words."""
+    return [line.split() for line in text.splitlines() if re.match(r" +\d+\.\d\d% ", line)]
+
+
+def counts_by_symbol(text):
+    counts = collections.Counter()
+    for words in rows_of(text):
+        counts[" ".join(words[3:])] += int(words[1])
+    return counts
+
+
+class Report(Case):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.program = cls.compile("call_shapes.c", name="call shapés")
+        cls.precip("record", "-g", "-e", "cpu-clock:u", "-F", "10000", "--", cls.program)
+
+    def table(self, *args):
+        return self.json("report", *args)["events"][0]
+
+    def by_symbol(self, *args):
+        return {row["symbol"]: row for row in self.table("-s", "symbol", *args)["rows"]}
+
+    def test_rows_add_up(self):
+        event = self.table()
+        self.assertEqual(sum(row["samples"] for row in event["rows"]), event["samples"])
+        self.assertAlmostEqual(sum(row["percent"] for row in event["rows"]), 100, delta=0.01)
+        top = event["rows"][0]
+        self.assertEqual((top["comm"], top["dso"], top["symbol"]), ("call shapés", "call shapés", "churn"))
+        self.assertAlmostEqual(top["percent"], 66.7, delta=8)
+
+    def test_children_count_recursion_once(self):
+        rows = self.by_symbol("--children")
+        self.assertAlmostEqual(rows["main"]["children_percent"], 100, delta=3)
+        self.assertAlmostEqual(rows["heavy"]["children_percent"], 50, delta=8)
+        self.assertAlmostEqual(rows["descend"]["children_percent"], rows["grind"]["percent"], delta=1)
+        flat = {name: row["samples"] for name, row in self.by_symbol().items()}
+        self.assertEqual({name: row["samples"] for name, row in rows.items() if row["samples"]}, flat)
+
+    def test_inline_frames(self):
+        self.assertTrue(self.by_symbol("--children")["mix"]["inlined"])
+        self.assertNotIn("mix", self.by_symbol("--children", "--no-inline"))
+
+    def test_call_graphs(self):
+        def graph(*args):
+            text = self.precip("report", "--stdio", "-q", "--no-inline", *args).stdout
+            return [name for name in re.findall(r"--[\d.]+%--(\S+)", text) if not name.startswith("_")]
+        self.assertEqual(graph("--no-children", "-S", "churn"), ["heavy", "main", "light", "main"])
+        self.assertEqual(graph("--no-children", "-g", "caller", "-S", "churn"),
+                         ["main", "heavy", "churn", "light", "churn"])
+        self.assertEqual(graph("-S", "heavy"), ["churn"])
+        self.assertEqual(graph("--no-children", "-S", "grind"), ["descend"] * 20 + ["main"])
+        self.assertEqual(graph("-g", "none"), [])
+        folded = self.precip("report", "--no-children", "--no-inline", "-g", "folded", "-S", "churn").stdout
+        self.assertRegex(folded, r"\n[\d.]+% churn;heavy;main;")
+
+    def test_filters_keep_percentages(self):
+        self.assertEqual(self.by_symbol("--symbols", "grind"), {"grind": self.by_symbol()["grind"]})
+        self.assertEqual(list(self.by_symbol("--percent-limit", "50")), ["churn"])
+        self.assertEqual({row["dso"] for row in self.table("--dsos", "call shapés")["rows"]}, {"call shapés"})
+        self.assertEqual(self.table("--comms", "other,call shapés"), self.table())
+
+    def test_source_lines(self):
+        source = (ROOT / "tests/programs/call_shapes.c").read_text().splitlines()
+        name, line = self.table("-s", "srcline")["rows"][0]["srcline"].split(":")
+        self.assertEqual(name, "call_shapes.c")
+        self.assertRegex(source[int(line) - 1], r"value|count")
+
+    def test_time_slices_add_up(self):
+        parts = [self.table("--time", f"25%/{i}")["samples"] for i in range(1, 5)]
+        self.assertEqual(sum(parts), self.table()["samples"])
+        times = self.precip("script", "-G", "--ns", "-F", "time").stdout.replace(":", "").split()
+        self.assertEqual(self.table("--time", f"{times[10]},{times[19]}")["samples"], 10)
+
+    def test_several_files_add_up(self):
+        once, twice = self.by_symbol(), self.by_symbol("-i", "perf.data", "-i", "perf.data")
+        self.assertEqual({name: row["samples"] * 2 for name, row in once.items()},
+                         {name: row["samples"] for name, row in twice.items()})
+
+    def test_chosen_columns(self):
+        first = self.precip("report", "-q", "-g", "none", "-t", ";", "-F", "sample,sym").stdout.splitlines()[0]
+        self.assertEqual(first, f"{self.by_symbol()['churn']['samples']};[.] churn")
+
+    def test_script_adds_up_to_the_report(self):
+        lines = self.precip("script", "-G", "-F", "ip,sym,symoff").stdout.splitlines()
+        counts = collections.Counter(line.split()[1] for line in lines if "+0x" in line)
+        self.assertEqual(counts, {row["symoff"]: row["samples"] for row in self.table("-s", "symoff")["rows"]
+                                  if "+0x" in row["symoff"]})
+
+    def test_script_orders_its_fields_and_samples(self):
+        lines = self.precip("script", "-G", "--ns", "-F", "how,prev,rawip,ip,time").stdout.splitlines()
+        for line in lines:
+            self.assertRegex(line, r"^ *\d+\.\d{9}:( +[0-9a-f]+){3} (traced|estimated|raw)$")
+        times = [float(line.split(":")[0]) for line in lines]
+        self.assertEqual(times, sorted(times))
+        samples = self.json("script", "-F", "+rawip")["samples"]
+        self.assertEqual([(s["ip"], s["rawip"]) for s in samples], [tuple(line.split()[1:3]) for line in lines])
+        self.assertIn("main", [frame["sym"] for frame in samples[len(samples) // 2]["stack"]])
+
+    def test_script_prints_perfs_columns(self):
+        fields = ["-G", "-F", "comm,pid,tid,time,period,event,ip,sym,symoff,dso"]
+        theirs = self.perf("script", *fields).stdout.splitlines()
+        ours = self.precip("script", "--skid=off", *fields).stdout.splitlines()
+        self.assertEqual([line.split() for line in ours if "shapés)" in line],
+                         [line.split() for line in theirs if "shapés)" in line])
+
+    def test_mistakes_are_named(self):
+        self.refused("report", "-s", "symbl", naming="did you mean 'symbol'")
+        self.refused("report", "-S", "chrun", naming="did you mean 'churn'")
+        self.refused("report", "-g", "sideways", naming="sideways")
+        self.refused("report", "--time", "soon", naming="--time")
+        self.refused("report", "--hierarchy", naming="--hierarchy")
+        self.refused("script", "-F", "rawpi", naming="did you mean 'rawip'")
+        self.refused("script", "-F", "brstack", naming="record with -b")
+
+    def test_full_disk_and_closed_pipe(self):
+        for command in ("report", "script"):
+            done = self.sh("sh", "-c", f'"$0" {command} >/dev/full', PRECIP, status=1)
+            self.assertIn("No space left", done.stderr)
+        self.assertEqual(self.sh("sh", "-c", '"$0" script | head -n 1', PRECIP).stderr, "")
+
+
+class AgreesWithPerf(Case):
+    def test_cpython_function_by_function(self):
+        need("/usr/bin/python3")
+        self.perf("record", "-N", "-e", "cpu-clock:u", "/usr/bin/python3", ROOT / "bench/workloads/mixed.py", "0.7")
+        args = ["report", "--stdio", "-n", "-s", "symbol", "--dsos", os.path.basename(os.path.realpath("/usr/bin/python3"))]
+        theirs = counts_by_symbol(self.perf(*args).stdout)
+        ours = counts_by_symbol(self.precip(*args, "--skid=off").stdout)
+        # perf leaves stripped code unnamed, and mislabels the stubs of some linkers.
+        named = [name for name in theirs if not name.startswith("0x") and "@plt" not in name]
+        self.assertGreater(len(named), 20)
+        self.assertEqual({name: ours[name] for name in named}, {name: theirs[name] for name in named})
+        self.assertEqual(sum(ours.values()), sum(theirs.values()))

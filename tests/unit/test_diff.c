@@ -1,0 +1,61 @@
+#include "unit.h"
+
+#include "profile/diff.h"
+
+enum { ROWS = 200, SAMPLES = 40000, PERIOD = 250000, PLANTED = 1 };
+
+/* Draws a run in which row i takes 1 / (i + 1) of the time, times its factor. */
+static void draw(struct diff *diff, int side, uint64_t *seed, double all, double planted)
+{
+    for (size_t i = 0; i < ROWS; i++) {
+        double mean = SAMPLES / 6.0 / (double)(i + 1) * all * (i == PLANTED ? planted : 1);
+        uint64_t samples = 0;
+        for (int trial = 0; trial < mean * 20; trial++)
+            samples += seeded_random(seed) % 20 == 0;
+        diff->rows.items[i].sides[side] = (struct diff_weight){samples, samples * PERIOD};
+        diff->total.sides[side].samples += samples;
+        diff->total.sides[side].period += samples * PERIOD;
+    }
+}
+
+/* Returns how many of the unchanged rows are flagged. */
+static int compare_runs(uint64_t seed, double all, double planted, bool *found)
+{
+    struct diff diff = {0};
+    precip_vec_extend(&diff.rows, ROWS);
+    draw(&diff, BEFORE, &seed, 1, 1);
+    draw(&diff, AFTER, &seed, all, planted);
+    int flagged = 0;
+    for (size_t i = 0; i < ROWS; i++)
+        flagged += (i != PLANTED || planted == 1) && diff_is_significant(&diff, &diff.rows.items[i]);
+    *found = diff_is_significant(&diff, &diff.rows.items[PLANTED]);
+    diff_fini(&diff);
+    return flagged;
+}
+
+TEST(noise_and_drift_flag_next_to_nothing)
+{
+    int flagged = 0;
+    bool found;
+    for (uint64_t run = 0; run < 10; run++)
+        flagged += compare_runs(run << 32, run % 2 ? 1.15 : 1, 1, &found);
+    assert_in_range(flagged, 0, 3);
+}
+
+TEST(a_slowdown_of_one_row_is_found)
+{
+    for (uint64_t run = 0; run < 5; run++) {
+        bool found;
+        assert_in_range(compare_runs(run << 32, 1, 1.15, &found), 0, 1);
+        assert_true(found);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(noise_and_drift_flag_next_to_nothing),
+        cmocka_unit_test(a_slowdown_of_one_row_is_found),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
