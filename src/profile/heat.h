@@ -2,16 +2,7 @@
 #pragma once
 
 #include "profile/table.h"
-
-struct weight {
-    uint64_t samples, period;
-};
-
-static inline void weight_add(struct weight *sum, struct weight more)
-{
-    sum->samples += more.samples;
-    sum->period += more.period;
-}
+#include "profile/weight.h"
 
 /** The samples that were recorded at one address and are blamed on another, or on the same. */
 struct move {
