@@ -10,6 +10,19 @@ enum {
     MAX_TICKS_PER_STOP = 4 /* a debt is spread over several stops, so that no one place gets it all */
 };
 
+#define SYSTEM_TIME_STEP_NS (10 * PRECIP_NS_PER_MS)
+
+/**
+ * Stops gather at system calls: threads sleep and are preempted there, and a stop that is on its way takes effect at
+ * the next one. So such a stop counts only if the call was at work when the tick came, and only as far as the kernel's
+ * own account of system time bears it out.
+ */
+static bool call_took_the_time(const struct tracee *tracee, const struct tracee_call *call, bool waited)
+{
+    return call->result != -EINTR && !precip_tracee_restarts(call->result) && (!waited || tracee->displaced) &&
+           tracee->charged_system_ns < tracee->stat.own.system_ns + SYSTEM_TIME_STEP_NS;
+}
+
 /** How many ticks this stop stands for. */
 static int64_t ticks_earned(const struct tracer *tracer, struct tracee *tracee, const struct tracee_call *call)
 {
@@ -18,9 +31,8 @@ static int64_t ticks_earned(const struct tracer *tracer, struct tracee *tracee, 
         return 0;
     tracee->rested_turns = tracee->times.turns;
     /* A wait that began after the tick was for the tracer, or for whoever came next. */
-    bool was_on_cpu = tracee->times.queued_ns - before.queued_ns <= precip_now_ns() - tracee->active_ns;
-    /* A thread that is going to sleep, or has woken and not run yet, did not spend its time here. */
-    if (call && (!was_on_cpu || call->result == -EINTR || precip_tracee_restarts(call->result)))
+    bool was_on_cpu = tracee->times.queued_ns - before.queued_ns <= precip_now_ns() - tracee->ticked_ns;
+    if (call && !(was_on_cpu && call_took_the_time(tracee, call, tracee->times.turns != before.turns)))
         return 0;
     int64_t owed = (int64_t)(tracee->times.running_ns - tracee->charged_ns) / (int64_t)tracer->period_ns;
     return MIN(MAX(owed, was_on_cpu && owed > -MAX_ADVANCE_TICKS), MAX_TICKS_PER_STOP);
@@ -99,6 +111,7 @@ void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const st
     precip_maps_check(&tracee->process->maps, tracee->tid, sample.ip, tracee->stat.address_space_bytes);
     capture_stack(tracer, tracee, &sample);
     tracee->charged_ns += ticks * tracer->period_ns;
+    tracee->charged_system_ns += call ? ticks * tracer->period_ns : 0;
     while (ticks--)
         for (struct tracee_counter *link = tracee->counters; link; link = link->next)
             advance(link, tracer->period_ns, &sample, call != NULL);

@@ -16,6 +16,7 @@ enum {
 
 /* A parent that is killed inside fork never reports its child. */
 #define CLAIM_TIMEOUT_NS PRECIP_NS_PER_S
+#define WAKING_NS (100 * PRECIP_NS_PER_US) /* the CPU time that waking and stopping can take */
 
 static void consume_report(pid_t tid, int kinds)
 {
@@ -54,6 +55,7 @@ int precip_tracer_seize(struct tracer *tracer, pid_t tid)
             return precip_procfs_status(tid, "VmSize:", 10) ? code : ESRCH;
     }
     tracee->state = TRACEE_RUNNING;
+    tracee->charged_system_ns = tracee->stat.own.system_ns;
     if (!tracee->process->maps.known.len)
         precip_maps_scan(&tracee->process->maps, tid, false);
     return 0;
@@ -99,6 +101,7 @@ static void report_exit(struct tracer *tracer, struct tracee *tracee)
 /** A thread that calls exec takes the id of its process, whose first thread has gone. */
 static struct tracee *on_exec(struct tracer *tracer, pid_t pid)
 {
+    consume_report(pid, WSTOPPED); /* until then, ptrace refuses a thread whose id has changed */
     pid_t former_tid = event_message(pid);
     struct tracee *tracee = precip_tracee_find(tracer, former_tid), *leader = precip_tracee_find(tracer, pid);
     if (!tracee)
@@ -122,7 +125,8 @@ static struct tracee *on_exec(struct tracer *tracer, pid_t pid)
 static uint64_t call_began_ns(const struct tracee *tracee)
 {
     struct precip_task_times times;
-    bool slept = precip_procfs_times(tracee->times_fd, tracee->tid, &times) && times.turns == tracee->rested_turns + 1;
+    bool slept = precip_procfs_times(tracee->times_fd, tracee->tid, &times) &&
+                 times.turns == tracee->rested_turns + 1 && times.running_ns < tracee->times.running_ns + WAKING_NS;
     return slept ? tracee->active_ns : precip_now_ns();
 }
 

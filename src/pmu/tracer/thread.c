@@ -16,6 +16,7 @@
 #define WAKE_SIGNAL (SIGRTMAX - 1)
 #define SHORTEST_TICK_NS (100 * PRECIP_NS_PER_US)
 #define IDLE_TICK_NS (10 * PRECIP_NS_PER_MS)
+#define LONGEST_WAKE_NS (120 * PRECIP_NS_PER_US) /* from getting a CPU to starting the tick */
 #define RETRY_WAKE_NS PRECIP_NS_PER_MS
 #define LEAVE_TIMEOUT_NS (500 * PRECIP_NS_PER_MS)
 enum { SHARE_OF_DESCRIPTORS = 4 };
@@ -69,7 +70,10 @@ static void tick_if_due(struct tracer *tracer, struct ticker *ticker)
     uint64_t now_ns = precip_now_ns();
     if (now_ns < ticker->next_ns)
         return;
-    ticker->next_ns = now_ns + ticker->interval_ns - (now_ns - ticker->next_ns) % ticker->interval_ns;
+    uint64_t late_ns = (now_ns - ticker->next_ns) % ticker->interval_ns;
+    ticker->next_ns = now_ns - late_ns + ticker->interval_ns;
+    tracer->tick_ns = now_ns - MIN(late_ns, LONGEST_WAKE_NS);
+    tracer->tick_cpu = late_ns < LONGEST_WAKE_NS ? sched_getcpu() : -1;
     precip_tracer_tidy(tracer);
     if (tracer->period_ns)
         precip_tracer_tick(tracer);

@@ -34,10 +34,12 @@ static void look(struct tracer *tracer, struct tracee *tracee, uint64_t now_ns)
     bool is_owed = tracee->times.running_ns > tracee->charged_ns + tracer->period_ns;
     if (has_run) {
         interrupt_if_running(tracee);
-        tracee->active_ns = now_ns;
+        tracee->ticked_ns = tracer->tick_ns;
+        tracee->displaced = tracee->stat.cpu == tracer->tick_cpu;
+        tracee->active_ns = now_ns = precip_now_ns();
     }
     tracee->dormant = tracer->tracees.len > FEW_TRACEES &&
-                      now_ns - tracee->active_ns > (is_owed ? OWED_DORMANT_AFTER_NS : DORMANT_AFTER_NS);
+                      now_ns > tracee->active_ns + (is_owed ? OWED_DORMANT_AFTER_NS : DORMANT_AFTER_NS);
     if (has_run || tracee->dormant)
         precip_tracee_keep_files(tracer, tracee, has_run);
 }

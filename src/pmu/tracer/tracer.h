@@ -45,8 +45,11 @@ struct tracee {
     struct precip_task_times times; /* at the last look */
     uint64_t rested_turns;          /* its turns when it was last known to be off a CPU */
     uint64_t active_ns;             /* when it was last known to have run */
+    uint64_t ticked_ns;             /* the time of the tick that interrupted it */
     uint64_t charged_ns;            /* the CPU time that its samples stand for */
+    uint64_t charged_system_ns;     /* the same for those in system calls */
     uint64_t swept_ns;              /* the last search that looked at it */
+    bool displaced;                 /* that tick came on time and on its CPU, so the tracer may have preempted it */
     bool dormant;
 };
 
@@ -72,6 +75,8 @@ struct tracer {
     PRECIP_VEC(struct tracee_process *) processes;
     size_t counters;
     size_t spare_fds;
+    uint64_t tick_ns;   /* when the tracing thread was woken for the last tick */
+    int tick_cpu;       /* where it ran then; -1 if it had to wait */
     uint64_t period_ns; /* between ticks; 0 while nothing samples */
     bool period_is_stale;
     bool has_ended_child; /* some tracee is TRACEE_ENDED */
