@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-static const struct arch *const arches[] = {&arch_x86_64};
+static const struct arch *const arches[] = {&arch_x86_64, &arch_arm64};
 
 const struct arch *arch_by_name(const char *name)
 {

@@ -108,6 +108,7 @@ enum truth { TRUTH_NO, TRUTH_YES, TRUTH_UNKNOWN };
 /** Masks within REG_FLAGS; 0 for a flag that the architecture lacks. */
 struct flag_bits {
     uint64_t negative, zero, carry, overflow, parity, adjust;
+    uint64_t resume; /* set when a faulting instruction is restarted */
     bool carry_is_borrow;
 };
 

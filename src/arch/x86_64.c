@@ -5,7 +5,15 @@
 
 #include "base/memory.h"
 
-enum { CARRY = 1 << 0, PARITY = 1 << 2, ADJUST = 1 << 4, ZERO = 1 << 6, SIGN = 1 << 7, OVERFLOW = 1 << 11 };
+enum {
+    CARRY = 1 << 0,
+    PARITY = 1 << 2,
+    ADJUST = 1 << 4,
+    ZERO = 1 << 6,
+    SIGN = 1 << 7,
+    OVERFLOW = 1 << 11,
+    RESUME = 1 << 16
+};
 
 static bool condition_holds(unsigned condition, uint64_t flags)
 {
@@ -47,7 +55,7 @@ const struct arch arch_x86_64 = {
     .callee_saved = 1 << RBX | 1 << RBP | 1 << RSP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .sample_regs_mask = 0xff03ff, /* all but the segment registers */
     .code_address_mask = UINT64_MAX,
-    .flags = {SIGN, ZERO, CARRY, OVERFLOW, PARITY, ADJUST, .carry_is_borrow = true},
+    .flags = {SIGN, ZERO, CARRY, OVERFLOW, PARITY, ADJUST, RESUME, .carry_is_borrow = true},
     .decode = x86_decode,
     .scan = x86_scan,
     .format = x86_format,

@@ -3,81 +3,65 @@
 #include "arch/x86_64.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
+#include "arch/line.h"
 #include "base/memory.h"
-
-struct line {
-    char *at;
-    size_t left;
-};
-
-__attribute__((format(printf, 2, 3))) static void put(struct line *line, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    size_t length = vsnprintf(line->at, line->left, format, arguments);
-    va_end(arguments);
-    length = MIN(length, line->left ? line->left - 1 : 0);
-    line->at += length;
-    line->left -= length;
-}
 
 static const char *size_suffix(unsigned bits)
 {
     return bits == 8 ? "b" : bits == 16 ? "w" : bits == 32 ? "l" : bits == 64 ? "q" : "";
 }
 
-static void put_register(struct line *line, const ZydisDecodedOperand *operand)
+static void put_register(struct insn_line *line, const ZydisDecodedOperand *operand)
 {
     ZydisRegister reg = operand->reg.value;
     if (reg == ZYDIS_REGISTER_ST0 && operand->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT)
-        put(line, "%%st");
+        line_put(line, "%%st");
     else if (reg >= ZYDIS_REGISTER_ST0 && reg <= ZYDIS_REGISTER_ST7)
-        put(line, "%%st(%d)", reg - ZYDIS_REGISTER_ST0);
+        line_put(line, "%%st(%d)", reg - ZYDIS_REGISTER_ST0);
     else
-        put(line, "%%%s", ZydisRegisterGetString(reg));
+        line_put(line, "%%%s", ZydisRegisterGetString(reg));
 }
 
-static void put_memory(struct line *line, const ZydisDecodedInstruction *insn, const ZydisDecodedOperandMem *memory)
+static void put_memory(struct insn_line *line, const ZydisDecodedInstruction *insn,
+                       const ZydisDecodedOperandMem *memory)
 {
     bool has_registers = memory->base || memory->index;
     if (memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS ||
         insn->meta.category == ZYDIS_CATEGORY_STRINGOP)
-        put(line, "%%%s:", ZydisRegisterGetString(memory->segment));
+        line_put(line, "%%%s:", ZydisRegisterGetString(memory->segment));
     if (memory->disp.value < 0 && has_registers)
-        put(line, "-0x%" PRIx64, -(uint64_t)memory->disp.value);
+        line_put(line, "-0x%" PRIx64, -(uint64_t)memory->disp.value);
     else if (memory->disp.has_displacement)
-        put(line, "0x%" PRIx64, (uint64_t)memory->disp.value);
+        line_put(line, "0x%" PRIx64, (uint64_t)memory->disp.value);
     if (!has_registers)
         return;
-    put(line, "(");
+    line_put(line, "(");
     if (memory->base)
-        put(line, "%%%s", ZydisRegisterGetString(memory->base));
+        line_put(line, "%%%s", ZydisRegisterGetString(memory->base));
     if (memory->index)
-        put(line, ",%%%s,%u", ZydisRegisterGetString(memory->index), memory->scale);
-    put(line, ")");
+        line_put(line, ",%%%s,%u", ZydisRegisterGetString(memory->index), memory->scale);
+    line_put(line, ")");
     if (insn->avx.broadcast.mode && !insn->avx.broadcast.is_static)
-        put(line, "{1to%u}", insn->avx.vector_length / (insn->raw.evex.W ? 64 : 32));
+        line_put(line, "{1to%u}", insn->avx.vector_length / (insn->raw.evex.W ? 64 : 32));
 }
 
-static void put_operand(struct line *line, const struct x86_decoded *decoded, unsigned index, uint64_t addr)
+static void put_operand(struct insn_line *line, const struct x86_decoded *decoded, unsigned index, uint64_t addr)
 {
     const ZydisDecodedInstruction *insn = &decoded->insn;
     const ZydisDecodedOperand *operand = &decoded->operands[index];
     if (operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE && (insn->mnemonic == M(JMP) || insn->mnemonic == M(CALL)))
-        put(line, "*");
+        line_put(line, "*");
     if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
         put_register(line, operand);
     else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
         put_memory(line, insn, &operand->mem);
     else if (operand->imm.is_relative)
-        put(line, "%" PRIx64, addr + insn->length + operand->imm.value.u);
+        line_put(line, "%" PRIx64, addr + insn->length + operand->imm.value.u);
     else
-        put(line, "$0x%" PRIx64, value_extend(operand->imm.value.u, insn->operand_width / 8, false));
+        line_put(line, "$0x%" PRIx64, value_extend(operand->imm.value.u, insn->operand_width / 8, false));
     if (!index && insn->avx.mask.reg > ZYDIS_REGISTER_K0)
-        put(line, "{%%%s}%s", ZydisRegisterGetString(insn->avx.mask.reg), insn->raw.evex.z ? "{z}" : "");
+        line_put(line, "{%%%s}%s", ZydisRegisterGetString(insn->avx.mask.reg), insn->raw.evex.z ? "{z}" : "");
 }
 
 static bool is_shown(const struct x86_decoded *decoded, unsigned index)
@@ -123,7 +107,7 @@ static const char *suffix_of(const struct x86_decoded *decoded, const char *name
     return has_register || has_one_size ? "" : size_suffix(bits);
 }
 
-static bool put_conditional(struct line *line, const ZydisDecodedInstruction *insn)
+static bool put_conditional(struct insn_line *line, const ZydisDecodedInstruction *insn)
 {
     static const char *const conditions[] = {"o", "no", "b", "ae", "e", "ne", "be", "a",
                                              "s", "ns", "p", "np", "l", "ge", "le", "g"};
@@ -133,7 +117,7 @@ static bool put_conditional(struct line *line, const ZydisDecodedInstruction *in
                        : category == ZYDIS_CATEGORY_COND_BR && insn->opcode >= 0x70 && insn->opcode < 0x90 ? "j"
                                                                                                            : NULL;
     if (stem)
-        put(line, "%s%s", stem, conditions[insn->opcode & 0xf]);
+        line_put(line, "%s%s", stem, conditions[insn->opcode & 0xf]);
     return stem;
 }
 
@@ -154,19 +138,20 @@ static const char *name_of(const ZydisDecodedInstruction *insn)
     return ZydisMnemonicGetString(insn->mnemonic);
 }
 
-static void put_mnemonic(struct line *line, const struct x86_decoded *decoded)
+static void put_mnemonic(struct insn_line *line, const struct x86_decoded *decoded)
 {
     const ZydisDecodedInstruction *insn = &decoded->insn;
     const char *name = name_of(insn);
     if (insn->mnemonic == M(MOVZX) || insn->mnemonic == M(MOVSX) || insn->mnemonic == M(MOVSXD))
-        put(line, "%.4s%s%s", name, size_suffix(decoded->operands[1].size), size_suffix(decoded->operands[0].size));
+        line_put(line, "%.4s%s%s", name, size_suffix(decoded->operands[1].size),
+                 size_suffix(decoded->operands[0].size));
     else if (insn->meta.category == ZYDIS_CATEGORY_STRINGOP)
-        put(line, "%.4s%s", name, suffix_of(decoded, name));
+        line_put(line, "%.4s%s", name, suffix_of(decoded, name));
     else if (!put_conditional(line, insn))
-        put(line, "%s%s", name, suffix_of(decoded, name));
+        line_put(line, "%s%s", name, suffix_of(decoded, name));
 }
 
-static void put_prefixes(struct line *line, const ZydisDecodedInstruction *insn)
+static void put_prefixes(struct insn_line *line, const ZydisDecodedInstruction *insn)
 {
     static const struct {
         ZydisInstructionAttributes attribute;
@@ -177,15 +162,15 @@ static void put_prefixes(struct line *line, const ZydisDecodedInstruction *insn)
     };
     for (size_t i = 0; i < PRECIP_COUNT(prefixes); i++)
         if (insn->attributes & prefixes[i].attribute)
-            put(line, "%s ", prefixes[i].name);
+            line_put(line, "%s ", prefixes[i].name);
 }
 
 void x86_format(struct precip_bytes code, uint64_t addr, char *text, size_t size)
 {
-    struct line line = {text, size};
+    struct insn_line line = {text, size};
     struct x86_decoded decoded;
     if (!x86_parse(code, &decoded)) {
-        put(&line, "(bad)");
+        line_put(&line, "(bad)");
         return;
     }
     put_prefixes(&line, &decoded.insn);
@@ -193,7 +178,7 @@ void x86_format(struct precip_bytes code, uint64_t addr, char *text, size_t size
     const char *separator = " ";
     for (unsigned i = decoded.insn.operand_count; i--;) {
         if (is_shown(&decoded, i)) {
-            put(&line, "%s", separator);
+            line_put(&line, "%s", separator);
             put_operand(&line, &decoded, i, addr);
             separator = ",";
         }
