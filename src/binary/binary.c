@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "binary/elf_symbols.h"
+#include "binary/jit.h"
 #include "binary/kernel.h"
 #include "binary/locate.h"
 
@@ -57,13 +58,17 @@ struct precip_bytes binary_bytes(struct binary *binary, uint64_t addr)
 {
     if (is_kernel_code(binary))
         return kernel_bytes(binary, addr);
+    if (binary->jit)
+        return jit_bytes(binary, addr);
     const struct elf_file *file = locate_file(binary);
     return file ? elf_file_bytes_at(file, addr) : (struct precip_bytes){0};
 }
 
 static const struct symbol_table *functions(struct binary *binary)
 {
-    if (binary_first_need(binary, PART_FUNCTIONS))
+    if (binary->jit)
+        binary->functions = jit_symbols(binary);
+    else if (binary_first_need(binary, PART_FUNCTIONS))
         binary->functions = is_kernel_code(binary) ? kernel_functions(binary) : elf_functions(binary);
     return &binary->functions;
 }
@@ -93,8 +98,10 @@ bool binary_symbol_is_named(const struct symbol *symbol)
 
 const char *binary_symbol_raw_name(struct binary *binary, const struct symbol *symbol)
 {
-    bool is_variable = (uintptr_t)symbol - (uintptr_t)binary->variables.items < binary->variables.len * sizeof(*symbol);
-    const char *name = pool_string(is_variable ? binary->variables.names : binary->functions.names, symbol->name);
+    const char *name = binary->jit ? jit_symbol_name(binary, symbol)
+                       : symbol_table_holds(&binary->variables, symbol)
+                           ? pool_string(binary->variables.names, symbol->name)
+                           : pool_string(binary->functions.names, symbol->name);
     return name ? name : store_format(binary->store, "sub_%" PRIx64, symbol->start);
 }
 

@@ -77,6 +77,9 @@ bool binary_unit_at(struct binary *binary, uint64_t addr, Dwarf_Die *unit);
 /** The call frame rules at `addr`, from .eh_frame or .debug_frame. The caller frees the frame. */
 Dwarf_Frame *binary_cfi_at(struct binary *binary, uint64_t addr);
 
+/** In Go code, which may lack those rules: how far the stack pointer has moved since the entry. Otherwise -1. */
+int32_t binary_go_frame_size(struct binary *binary, uint64_t addr);
+
 /** Derived data kept on disk under the build id. `kind` includes a version. Missing or damaged gives no bytes. */
 struct precip_bytes binary_cache_load(struct binary *binary, const char *kind);
 void binary_cache_save(struct binary *binary, const char *kind, struct precip_bytes bytes);

@@ -77,6 +77,12 @@ struct precip_bytes cache_adopt(struct cache *cache, void *memory, size_t size)
     return (struct precip_bytes){memory, size};
 }
 
+struct precip_bytes cache_adopt_mapping(struct cache *cache, struct precip_bytes mapping)
+{
+    precip_vec_push(&cache->mapped, mapping);
+    return mapping;
+}
+
 /* Independent lanes let it run at the speed of memory. */
 uint64_t cache_checksum(struct precip_bytes bytes, uint64_t seed)
 {
@@ -121,10 +127,7 @@ static struct precip_bytes read_entry(struct cache *cache, int fd, size_t size)
         return cache_adopt(cache, memory, read(fd, memory, size) == (ssize_t)size ? size : 0);
     }
     struct precip_bytes bytes = {mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0), size};
-    if (bytes.data == MAP_FAILED)
-        return (struct precip_bytes){0};
-    precip_vec_push(&cache->mapped, bytes);
-    return bytes;
+    return bytes.data == MAP_FAILED ? (struct precip_bytes){0} : cache_adopt_mapping(cache, bytes);
 }
 
 uint64_t cache_size(const struct cache *cache, const char *key, const char *name)

@@ -5,6 +5,9 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/vec.h"
 
@@ -46,7 +49,14 @@ bool cache_parse(struct precip_bytes file, struct cache_entry *entry);
 /** Gives memory from malloc the lifetime of loaded entries, so that built and loaded tables are alike. */
 struct precip_bytes cache_adopt(struct cache *cache, void *memory, size_t size);
 
+struct precip_bytes cache_adopt_mapping(struct cache *cache, struct precip_bytes mapping);
+
 #define cache_adopt_vec(cache, vec) cache_adopt((cache), precip_move(&(vec)->items), (vec)->len * sizeof(*(vec)->items))
+
+static inline uint64_t file_modified_ns(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * PRECIP_NS_PER_S + status->st_mtim.tv_nsec;
+}
 
 /** Removes the keys that were used longest ago until the folder is within `limit`. */
 void cache_evict(const char *folder, uint64_t limit);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/arena.h"
-#include "base/clock.h"
 #include "base/scope.h"
 #include "binary/cache.h"
 
@@ -33,7 +32,7 @@ static struct key_use visit_key(int cache_fd, const char *name, bool remove_entr
     precip_scoped(close_folder) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder || fstat(fd, &status))
         return use;
-    use.used_ns = status.st_mtim.tv_sec * PRECIP_NS_PER_S + status.st_mtim.tv_nsec;
+    use.used_ns = file_modified_ns(&status);
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (is_dot_or_dot_dot(entry->d_name) || fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
             continue;

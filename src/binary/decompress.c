@@ -4,6 +4,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "binary/affix.h"
+
 enum {
     COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
     LARGEST_RATIO = 1100, /* just above what zlib can reach */
@@ -31,7 +33,7 @@ void *decompress_xz(struct precip_bytes packed, size_t *size)
 
 bool decompress_is_needed(const struct elf_section *section)
 {
-    return (section->header.sh_flags & SHF_COMPRESSED) || !strncmp(section->name, ".zdebug", strlen(".zdebug"));
+    return (section->header.sh_flags & SHF_COMPRESSED) || starts_with(section->name, ".zdebug");
 }
 
 /* Steps over the header, and returns the method. */

@@ -1,6 +1,7 @@
 #include "binary/elf_symbols.h"
 
 #include "binary/decompress.h"
+#include "binary/go_table.h"
 #include "binary/locate.h"
 
 /* Below this, building a table is as fast as loading it. */
@@ -108,7 +109,35 @@ static const struct elf_file *file_with_symtab(struct binary *binary)
 
 bool elf_has_full_symbols(struct binary *binary)
 {
-    return file_with_symtab(binary) || elf_file_section(binary->file, ".gnu_debugdata").handle;
+    return file_with_symtab(binary) || elf_file_section(binary->file, ".gnu_debugdata").handle || go_table_of(binary);
+}
+
+/* In many kernels the vdso's exported functions only jump to local ones, whose names are stripped. */
+static void name_jump_targets(struct symbol_builder *builder, struct binary *binary)
+{
+    const struct arch *arch = binary_arch(binary);
+    for (size_t i = 0, count = builder->candidates.len; arch && i < count; i++) {
+        struct symbol_candidate exported = builder->candidates.items[i];
+        struct insn insn;
+        for (uint64_t at = exported.start; exported.binding == STB_GLOBAL && at < exported.start + exported.size &&
+                                           arch->decode(binary_bytes(binary, at), at, &insn);
+             at += insn.length) {
+            if (insn.flow == FLOW_JUMP && !insn.indirect && insn.target - exported.start >= exported.size)
+                symbol_builder_add(builder, (struct symbol_candidate){insn.target, exported.name, .type = STT_FUNC});
+            if (insn.flow != FLOW_NEXT)
+                break;
+        }
+    }
+}
+
+static void add_unlisted_functions(struct symbol_builder *builder, struct binary *binary)
+{
+    if (!file_with_symtab(binary) && go_table_of(binary))
+        go_table_add_functions(binary->go, builder);
+    if (binary_kind(binary) == BINARY_VDSO)
+        name_jump_targets(builder, binary);
+    plt_add_stubs(builder, binary->file);
+    eh_frame_add_functions(builder, binary->file);
 }
 
 static struct symbol_table load_table(struct binary *binary, enum wanted wanted)
@@ -122,10 +151,8 @@ static struct symbol_table load_table(struct binary *binary, enum wanted wanted)
     precip_scoped(symbol_builder_fini) struct symbol_builder builder = {0};
     add_symbols(&builder, full ? full : mini, ".symtab", wanted);
     add_symbols(&builder, file, ".dynsym", wanted);
-    if (wanted == WANT_FUNCTIONS && file && file->header.e_type != ET_REL) {
-        plt_add_stubs(&builder, file);
-        eh_frame_add_functions(&builder, file);
-    }
+    if (wanted == WANT_FUNCTIONS && file && file->header.e_type != ET_REL)
+        add_unlisted_functions(&builder, binary);
     symbol_builder_finish(&builder, &binary->store->cache, &entry);
     if (builder.candidates.len >= FEWEST_CACHED_SYMBOLS)
         binary_save_tables(binary, kind, &entry);

@@ -1,6 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "binary/affix.h"
 #include "binary/elf_file.h"
 #include "binary/space.h"
 #include "binary/symbol_table.h"
@@ -75,6 +76,7 @@ struct binary_store {
     }) demangled;
     PRECIP_VEC(struct inline_frame) frames;
     PRECIP_VEC(struct binary *) watched_jits;
+    bool keeps_jit_logs;
     struct sources *sources;
     struct running_kernel *kernel;
     struct debuginfod *debuginfod;
@@ -86,16 +88,6 @@ static inline bool binary_first_need(struct binary *binary, enum binary_part par
     bool first = !(binary->parts_tried & part);
     binary->parts_tried |= part;
     return first;
-}
-
-static inline bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
-static inline bool ends_with(const char *text, const char *suffix)
-{
-    return strlen(text) >= strlen(suffix) && !strcmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
 /** The binary with this identity, which is added if it is new. */

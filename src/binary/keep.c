@@ -73,7 +73,8 @@ static void keep_files(struct binary *binary)
     if (copy)
         binary->file = store_own_file(binary->store, copy);
     const struct elf_file *debug_file = locate_debug_file(binary);
-    if (debug_file != binary->file && debug_file->path && !starts_with(debug_file->path, SYSTEM_DEBUG_FOLDER))
+    if (debug_file != file && debug_file != binary->file && debug_file->path &&
+        !starts_with(debug_file->path, SYSTEM_DEBUG_FOLDER))
         keep_file(binary, KEPT_DEBUG, debug_file);
 }
 

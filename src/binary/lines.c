@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "binary/debug_info.h"
+#include "binary/go_table.h"
+#include "binary/jit.h"
 #include "binary/unit_tables.h"
 
 enum table_kind { LINE_TABLE, SCOPE_TABLE };
@@ -36,8 +38,12 @@ static struct source_line unit_line_at(struct binary *binary, struct unit *unit,
 
 struct source_line binary_line_at(struct binary *binary, uint64_t addr)
 {
+    if (binary->jit)
+        return jit_line_at(binary, addr);
     struct unit *unit = debug_info_unit_at(binary, addr);
-    return unit ? unit_line_at(binary, unit, addr) : (struct source_line){0};
+    if (unit)
+        return unit_line_at(binary, unit, addr);
+    return go_table_of(binary) ? go_table_line_at(binary->go, addr) : (struct source_line){0};
 }
 
 /* Adds a frame for each inlined call, and leaves in `frame` the function that they were inlined into. */

@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 #include <zlib.h>
 
-#include "base/clock.h"
+#include "binary/debuginfod.h"
 #include "binary/kernel.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -20,11 +20,6 @@ struct search {
     bool saw_other_build;
     uint32_t link_crc;
 };
-
-uint64_t file_modified_ns(const struct stat *status)
-{
-    return status->st_mtim.tv_sec * PRECIP_NS_PER_S + status->st_mtim.tv_nsec;
-}
 
 bool locate_is_system_path(const char *path)
 {
@@ -73,6 +68,12 @@ static void try_perf_cache(struct search *search, const char *ending)
     try_build_id(search, "/.debug", ending);
     search->root = home ? home : "";
     try_build_id(search, "/.debug", ending);
+}
+
+static void try_servers(struct search *search, enum debuginfod_file which)
+{
+    if (!search->found)
+        offer(search, debuginfod_fetch(search->binary, &search->id, which));
 }
 
 static const char *symfs(const struct binary *binary)
@@ -229,6 +230,8 @@ struct elf_file *locate_file(struct binary *binary)
     if (!search.found && (search.id.size || binary->identity.inode))
         offer(&search, locate_kept_file(binary, KEPT_CODE));
     try_perf_cache(&search, "/elf");
+    if (kind == BINARY_FILE)
+        try_servers(&search, DEBUGINFOD_CODE);
     if (!search.found)
         explain_missing_file(&search);
     else if (!binary->build_id.size)
@@ -332,6 +335,8 @@ struct elf_file *locate_debug_file(struct binary *binary)
     try_perf_cache(&search, "/debug");
     if (!elf_file_section(file, ".symtab").handle)
         try_perf_cache(&search, "/elf");
+    if (binary_kind(binary) == BINARY_FILE)
+        try_servers(&search, DEBUGINFOD_DEBUG);
     return binary->debug_file = search.found ? search.found : file;
 }
 
@@ -351,5 +356,6 @@ struct elf_file *locate_shared_debug_file(struct binary *binary, const char *nam
     try_path(&search, "%.*s%s", (int)(basename(binary->path) - binary->path), binary->path, name);
     if (!search.found)
         offer(&search, locate_kept_file(binary, KEPT_SHARED_DEBUG));
+    try_servers(&search, DEBUGINFOD_DEBUG);
     return search.found;
 }

@@ -25,5 +25,3 @@ uint64_t locate_rewritten_at(const struct binary *binary);
 struct elf_file *locate_kept_file(struct binary *binary, const char *name);
 /** Whether a package manager owns the path, so that every machine has a file of its own there. */
 bool locate_is_system_path(const char *path);
-
-uint64_t file_modified_ns(const struct stat *status);

@@ -56,7 +56,7 @@ static void load(const struct binary_options *options, struct source_file *file)
         file->text = read_source(options->symfs, file->key);
     if (!file->text && !(file->text = read_source("", file->key)))
         return;
-    const char *at = file->text + (starts_with(file->text, "\xef\xbb\xbf") ? 3 : 0);
+    const char *at = file->text + utf8_mark_size((struct precip_bytes){(uint8_t *)file->text, strlen(file->text)});
     precip_vec_push(&file->line_starts, at - file->text);
     do {
         at = strchrnul(at, '\n');

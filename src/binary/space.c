@@ -1,4 +1,4 @@
-#include "binary/internal.h"
+#include "binary/jit.h"
 #include "binary/locate.h"
 
 enum { RECENT_SLOTS = 16, RECENT_SHIFT = 18 };
@@ -20,9 +20,14 @@ struct space *space_new(struct binary_store *store)
 
 struct space *space_clone(const struct space *parent, int32_t child_pid)
 {
-    (void)child_pid;
     struct space *space = space_new(parent->store);
     precip_vec_append(&space->mappings, parent->mappings.items, parent->mappings.len);
+    if (!parent->jit)
+        return space;
+    space->jit = jit_fork(parent->jit, child_pid);
+    precip_vec_each (mapping, &space->mappings)
+        if (mapping->binary == parent->jit)
+            mapping->binary = space->jit;
     return space;
 }
 
@@ -61,6 +66,16 @@ static struct mapping mapping_over(uint64_t start, uint64_t length)
     return (struct mapping){.start = start, .end = start + MIN(length, UINT64_MAX - start), .executable = true};
 }
 
+static struct binary *mapped_binary(struct space *space, const struct record *record)
+{
+    bool is_code = jit_is_code_mapping(record), is_dump = jit_is_dump_mapping(record);
+    if ((is_code || is_dump) && !space->jit)
+        space->jit = jit_binary(space->store, record);
+    if (is_dump)
+        jit_set_dump(space->jit, record);
+    return is_code ? space->jit : store_mapped_binary(space->store, record);
+}
+
 void space_apply(struct space *space, const struct record *record)
 {
     struct mapping mapping = {0};
@@ -72,7 +87,7 @@ void space_apply(struct space *space, const struct record *record)
         mapping = mapping_over(record->mmap.start, record->mmap.length);
         mapping.file_offset = record->mmap.file_offset;
         mapping.executable = record->mmap.executable;
-        mapping.binary = store_mapped_binary(space->store, record);
+        mapping.binary = mapped_binary(space, record);
     }
     if (mapping.start < mapping.end)
         replace_range(space, mapping);
@@ -126,12 +141,14 @@ static void bind(struct space *space, struct mapping *wanted)
 
 struct code space_resolve(struct space *space, uint64_t run_addr, uint64_t time_ns)
 {
-    (void)time_ns;
     struct mapping *mapping = find(space, run_addr);
     if (!mapping)
         return (struct code){NULL, run_addr};
-    if (!mapping->bound)
+    if (!mapping->bound) {
+        if (mapping->binary == space->jit)
+            return jit_resolve(space->jit, run_addr, time_ns);
         bind(space, mapping);
+    }
     return (struct code){mapping->binary, run_addr + mapping->bias};
 }
 
@@ -139,6 +156,10 @@ uint64_t space_run_addr(struct space *space, struct code code)
 {
     if (!code.binary)
         return code.addr;
+    if (code.binary->jit) {
+        uint64_t run_addr = jit_run_addr(code.binary, code.addr);
+        return space->jit && run_addr <= INT64_MAX ? run_addr : 0;
+    }
     const struct mapping *loaded = NULL;
     precip_vec_each (mapping, &space->mappings) {
         if (mapping->binary != code.binary)

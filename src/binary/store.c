@@ -4,8 +4,9 @@
 #include <time.h>
 
 #include "binary/debug_info.h"
+#include "binary/debuginfod.h"
 #include "binary/demangle.h"
-#include "binary/internal.h"
+#include "binary/jit.h"
 #include "binary/kernel.h"
 #include "binary/locate.h"
 #include "perfdata/recording.h"
@@ -24,11 +25,13 @@ void binary_store_free(struct binary_store *store)
     if (!store)
         return;
     precip_vec_each (binary, &store->binaries) {
+        jit_fini(*binary);
         debug_info_fini(*binary);
         free(*binary);
     }
     precip_vec_each (file, &store->files)
         elf_file_free(*file);
+    debuginfod_free(store->debuginfod);
     sources_free(store->sources);
     running_kernel_free(store->kernel);
     precip_vec_fini(&store->binaries);

@@ -40,6 +40,11 @@ bool symbol_candidate_wins(const struct symbol_candidate *later, const struct sy
 struct symbol_table symbol_table_from(const struct cache_entry *entry);
 const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t addr);
 
+static inline bool symbol_table_holds(const struct symbol_table *table, const struct symbol *symbol)
+{
+    return (uintptr_t)symbol - (uintptr_t)table->items < table->len * sizeof(*symbol);
+}
+
 /** The string at an offset of a pool; NULL if it is not within. */
 static inline const char *pool_string(struct precip_bytes pool, uint32_t offset)
 {
