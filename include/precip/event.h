@@ -238,7 +238,8 @@ enum precip_event_kind {
 /** Valid during the visit. What is not known is "". */
 struct precip_event_info {
     enum precip_event_kind kind;
-    const char *name, *alias, *pmu, *description, *encoding, *unit, *scale;
+    const char *name, *alias, *pmu, *description, *encoding, *unit;
+    double scale;
 };
 
 /** Visits the names of the given kinds, whether or not they can be opened. Fails if tracepoints cannot be listed. */

@@ -29,7 +29,7 @@ static void visit_events(struct precip_pool *pool, const struct precip_source *s
                            .description = or_empty(event->description),
                            .encoding = precip_pool_format(pool, "%s/%s/", source->name, or_empty(event->terms)),
                            .unit = or_empty(event->unit),
-                           .scale = event->scale > 0 ? precip_pool_format(pool, "%.17g", event->scale) : "",
+                           .scale = event->scale > 0 ? event->scale : 1,
                        });
 }
 
@@ -42,7 +42,7 @@ static void visit_formats(struct precip_pool *pool, const struct precip_source *
     if (*terms)
         visit(context,
               &(struct precip_event_info){PRECIP_KIND_PATTERN, precip_pool_format(pool, "%s/%s/", source->name, terms),
-                                          "", source->name, "an event of this PMU, by its terms", "", "", ""});
+                                          "", source->name, "an event of this PMU, by its terms", "", "", 1});
 }
 
 struct precip_error *precip_event_list_catalog(struct precip_event_list *list, unsigned kinds, precip_visitor *visit,
@@ -60,7 +60,7 @@ struct precip_error *precip_event_list_catalog(struct precip_event_list *list, u
     if (kinds & PRECIP_KIND_PATTERN) {
         for (size_t i = 0; i < PRECIP_COUNT(patterns); i++)
             visit(context, &(struct precip_event_info){PRECIP_KIND_PATTERN, patterns[i].name, "", patterns[i].pmu,
-                                                       patterns[i].description, "", "", ""});
+                                                       patterns[i].description, "", "", 1});
         precip_vec_each (source, &sources)
             visit_formats(&pool, *source, visit, context);
     }

@@ -135,7 +135,7 @@ bool precip_generic_is_hardware(const struct perf_event_attr *attr)
 static void visit_caches(precip_visitor *visit, void *context)
 {
     char name[64];
-    struct precip_event_info info = {PRECIP_KIND_CACHE, name, "", "cpu", "", "", "", ""};
+    struct precip_event_info info = {PRECIP_KIND_CACHE, name, "", "cpu", "", "", "", 1};
     for (size_t cache = 0; cache < PRECIP_COUNT(caches); cache++)
         for (size_t operation = 0; operation < PRECIP_COUNT(operations); operation++) {
             if (!cache_has(cache, operation))
@@ -155,7 +155,7 @@ void precip_generic_catalog(unsigned kinds, precip_visitor *visit, void *context
         enum precip_event_kind kind = hardware ? PRECIP_KIND_HARDWARE : PRECIP_KIND_SOFTWARE;
         if (kinds & kind)
             visit(context, &(struct precip_event_info){kind, event->name, event->alias, hardware ? "cpu" : "software",
-                                                       event->description, "", "", ""});
+                                                       event->description, "", "", 1});
     }
     if (kinds & PRECIP_KIND_CACHE)
         visit_caches(visit, context);

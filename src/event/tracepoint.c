@@ -30,7 +30,7 @@ struct precip_error *precip_tracepoints_visit(struct precip_event_list *list, co
             if (!fnmatch(events, *event, 0) && !access(precip_pool_format(&pool, "%s/%s/id", folder, *event), F_OK))
                 visit(context, &(struct precip_event_info){PRECIP_KIND_TRACEPOINT,
                                                            precip_pool_format(&pool, "%s:%s", *system, *event), "",
-                                                           "tracepoint", "", "", "", ""});
+                                                           "tracepoint", "", "", "", 1});
     }
     return pool.exhausted ? precip_error_nomem() : NULL;
 }
