@@ -1,5 +1,6 @@
 #include "record/counters.h"
 
+#include "base/clock.h"
 #include "pmu/builtin.h"
 #include "pmu/procfs.h"
 #include "record/access.h"
@@ -120,7 +121,6 @@ static struct count_row describe(const struct counters *counters, size_t positio
                              : PERF_TYPE_MAX,
         .config = attr->config & PERF_HW_EVENT_MASK,
         .excluded_modes = spec->modes_given ? attr->exclude_user | attr->exclude_kernel << 1 : 0,
-        .fractional = spec->scale != 1,
         .by_default = position >= counters->plan->first_default && position < counters->plan->end_default,
     };
 }
@@ -134,6 +134,11 @@ static struct tally *tally_of(struct counters *counters, size_t position, struct
     if (is_new) {
         tally->row = describe(counters, position, place);
         tally->scale = spec->scale;
+        if (count_is_clock(&tally->row)) {
+            tally->row.unit = "msec";
+            tally->scale = 1.0 / PRECIP_NS_PER_MS;
+        }
+        tally->row.fractional = tally->scale != 1;
     }
     return tally;
 }

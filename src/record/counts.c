@@ -1,5 +1,6 @@
 #include "record/counts.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 #include <stdarg.h>
 
@@ -50,6 +51,11 @@ double count_running_percent(const struct count_row *row)
     if (row->enabled_ns.value > 0)
         return MIN(100, 100 * row->running_ns.value / row->enabled_ns.value);
     return row->status == COUNT_NOT_COUNTED ? 0 : 100;
+}
+
+bool count_is_clock(const struct count_row *row)
+{
+    return row->type == PERF_TYPE_SOFTWARE && row->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
 bool count_places_equal(const struct count_place *a, const struct count_place *b)

@@ -64,4 +64,7 @@ __attribute__((format(printf, 2, 3))) void counts_note(struct counts *counts, co
 /** For how much of its enabled time the row was counted. */
 double count_running_percent(const struct count_row *row);
 
+/** cpu-clock or task-clock, whose unit is the millisecond. */
+bool count_is_clock(const struct count_row *row);
+
 bool count_places_equal(const struct count_place *a, const struct count_place *b);

@@ -5,7 +5,7 @@
 
 bool stand_in_is_proc(const struct precip_event_spec *spec)
 {
-    return spec->driver && precip_pmu_driver(spec->driver) == &precip_proc_driver;
+    return spec->driver && !strcmp(precip_pmu_driver(spec->driver)->name, precip_proc_driver.name);
 }
 
 static void give_to_proc(struct precip_event_spec *spec)

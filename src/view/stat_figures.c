@@ -33,17 +33,12 @@ static bool is_event(const struct count_row *row, uint32_t type, uint64_t config
     return row->type == type && row->config == config;
 }
 
-static bool is_clock(const struct count_row *row)
-{
-    return row->type == PERF_TYPE_SOFTWARE && row->config <= PERF_COUNT_SW_TASK_CLOCK;
-}
-
 /** The count of another event in the same place, or 0. Clocks run in every mode. */
 static double value_beside(const struct counts *counts, const struct count_row *row, uint32_t type, uint64_t config)
 {
     precip_vec_each (other, &counts->rows)
         if (is_event(other, type, config) && count_places_equal(&other->place, &row->place) &&
-            (is_clock(other) || other->excluded_modes == row->excluded_modes))
+            (count_is_clock(other) || other->excluded_modes == row->excluded_modes))
             return other->value.value;
     return 0;
 }
@@ -63,7 +58,7 @@ struct stat_figure stat_figure_of(const struct counts *counts, const struct coun
     double value = row->value.value;
     if (row->status != COUNT_COUNTED || is_event(row, PERF_TYPE_SOFTWARE, PRECIP_PROC_PEAK_MEMORY))
         return (struct stat_figure){0};
-    if (is_clock(row) && counts->elapsed_s.value > 0)
+    if (count_is_clock(row) && counts->elapsed_s.value > 0)
         return (struct stat_figure){"CPUs utilized", value / MS_PER_S / counts->elapsed_s.value, 3, false};
     for (const struct ratio *ratio = ratios; ratio < ratios + PRECIP_COUNT(ratios); ratio++) {
         double base = is_event(row, ratio->type, ratio->config)

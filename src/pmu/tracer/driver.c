@@ -103,6 +103,7 @@ static void stop(struct precip_counter *counter, unsigned flags)
     struct tracee_counter *link = precip_counter_data(counter);
     if (flags & PRECIP_EF_UPDATE)
         read_counter(counter);
+    precip_tracer_report_loss(&tracer, link);
     link->running = false;
     tracer.period_is_stale = true;
 }

@@ -6,6 +6,7 @@
 #include "pmu/tracer/tracer.h"
 
 enum {
+    USUAL_LAG_TICKS = 16,
     MAX_ADVANCE_TICKS = 2, /* how far samples may run ahead of CPU time */
     MAX_TICKS_PER_STOP = 4 /* a debt is spread over several stops, so that no one place gets it all */
 };
@@ -115,4 +116,14 @@ void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const st
     while (ticks--)
         for (struct tracee_counter *link = tracee->counters; link; link = link->next)
             advance(link, tracer->period_ns, &sample, call != NULL);
+}
+
+void precip_tracer_report_loss(const struct tracer *tracer, const struct tracee_counter *link)
+{
+    uint64_t period_ns = precip_counter_period(link->counter);
+    if (!link->tracee || !period_ns)
+        return;
+    int64_t owed_ns = link->counted_ns - link->tracee->charged_ns;
+    if (owed_ns > (int64_t)(USUAL_LAG_TICKS * MAX(tracer->period_ns, period_ns)))
+        precip_counter_lose(link->counter, owed_ns / period_ns);
 }

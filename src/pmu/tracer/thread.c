@@ -71,12 +71,14 @@ static void tick_if_due(struct tracer *tracer, struct ticker *ticker)
     if (now_ns < ticker->next_ns)
         return;
     uint64_t late_ns = (now_ns - ticker->next_ns) % ticker->interval_ns;
-    ticker->next_ns = now_ns - late_ns + ticker->interval_ns;
     tracer->tick_ns = now_ns - MIN(late_ns, LONGEST_WAKE_NS);
     tracer->tick_cpu = late_ns < LONGEST_WAKE_NS ? sched_getcpu() : -1;
     precip_tracer_tidy(tracer);
     if (tracer->period_ns)
         precip_tracer_tick(tracer);
+    /* Ticks that take long must leave as much time for the stops. */
+    uint64_t rested_ns = 2 * precip_now_ns() - now_ns;
+    ticker->next_ns = rested_ns + ticker->interval_ns - (rested_ns - ticker->next_ns) % ticker->interval_ns;
 }
 
 /** Whether some system call would show the marks of a stop if the thread ended now. */

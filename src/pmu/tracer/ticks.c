@@ -80,8 +80,8 @@ void precip_tracer_tick(struct tracer *tracer)
     }
     precip_vec_each (slot, &tracer->tracees) {
         struct tracee *tracee = slot->tracee;
-        if (tracee->state == TRACEE_RUNNING &&
-            (tracee->dormant ? sweep_reaches(tracee, &looks_left) : precip_tracee_period(tracee) != 0))
+        if (tracee->state == TRACEE_RUNNING && (!tracee->dormant || sweep_reaches(tracee, &looks_left)) &&
+            precip_tracee_period(tracee))
             look(tracer, tracee, now_ns);
         tracee->process->has_dormant |= tracee->dormant;
     }

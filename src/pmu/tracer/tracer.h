@@ -134,6 +134,9 @@ void precip_tracer_tidy(struct tracer *tracer);
 /** Interrupts the threads that are running. */
 void precip_tracer_tick(struct tracer *tracer);
 
+/** For a counter that stops: what its thread is still owed, beyond the usual lag, counts as lost samples. */
+void precip_tracer_report_loss(const struct tracer *tracer, const struct tracee_counter *link);
+
 /** Samples a tracee that has stopped for a tick. `call` is the system call that it is leaving, or NULL. */
 void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const struct user_regs_struct *regs,
                           const struct tracee_call *call);
