@@ -188,6 +188,8 @@ static struct precip_error *open_member(struct counters *counters, size_t positi
 {
     struct precip_event_spec *spec = precip_event_list_at(counters->plan->events, position);
     struct tally *tally = tally_of(counters, position, site->place);
+    if (counters->plan->lacks_pmu && tally->row.by_default && count_is_hardware(&tally->row))
+        return NULL;
     struct precip_event *event = NULL;
     precip_auto(precip_error) *error = open_at(counters, spec, site, site->leader, &event);
     if (precip_error_code(error) == EINVAL && site->leader) {
@@ -207,7 +209,7 @@ static struct precip_error *open_member(struct counters *counters, size_t positi
     } else if (!means_unsupported(code)) {
         return precip_move(&error);
     } else if (!counters->plan->denied) {
-        stand_ins_note_missing(counters->counts, &tally->row, error);
+        stand_ins_note_missing(counters->plan, counters->counts, &tally->row, error);
     }
     return NULL;
 }

@@ -9,9 +9,10 @@ struct counter_plan {
     struct precip_event_list *events;  /* opening may change its specs, and adds proc's own to the default ones */
     size_t first_default, end_default; /* the positions of those that the user did not name */
     bool per_cpu, per_thread;
-    bool unscaled; /* leave partial counts as they are */
-    bool delayed;  /* nothing counts before counters_enable, not even the command */
-    bool denied;   /* set once perf_event_open has been found denied */
+    bool unscaled;  /* leave partial counts as they are */
+    bool delayed;   /* nothing counts before counters_enable, not even the command */
+    bool denied;    /* set once perf_event_open has been found denied */
+    bool lacks_pmu; /* set once the machine has been found to have no hardware counters */
 };
 
 struct counters;

@@ -67,4 +67,6 @@ double count_running_percent(const struct count_row *row);
 /** cpu-clock or task-clock, whose unit is the millisecond. */
 bool count_is_clock(const struct count_row *row);
 
+bool count_is_hardware(const struct count_row *row);
+
 bool count_places_equal(const struct count_place *a, const struct count_place *b);

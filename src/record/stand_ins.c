@@ -66,10 +66,12 @@ bool stand_ins_for_user_mode(struct counter_plan *plan, const struct targets *ta
     return replaced;
 }
 
-void stand_ins_note_missing(struct counts *counts, const struct count_row *row, const struct precip_error *error)
+void stand_ins_note_missing(struct counter_plan *plan, struct counts *counts, const struct count_row *row,
+                            const struct precip_error *error)
 {
-    bool is_hardware = row->type == PERF_TYPE_HARDWARE || row->type == PERF_TYPE_HW_CACHE;
-    if (is_hardware && !access_has_hardware_counters())
+    if (count_is_hardware(row) && !plan->lacks_pmu)
+        plan->lacks_pmu = !access_has_hardware_counters();
+    if (count_is_hardware(row) && plan->lacks_pmu)
         counts_note(counts, "This machine offers no hardware PMU, so cycles, instructions, branches and caches cannot "
                             "be counted.");
     else if (!row->by_default)

@@ -13,4 +13,5 @@ PRECIP_MUST_USE struct precip_error *stand_ins_for_denial(struct counter_plan *p
 bool stand_ins_for_user_mode(struct counter_plan *plan, const struct targets *targets, struct counts *counts);
 
 /** Says why a row is not supported: once for all the events of a PMU that the machine lacks. */
-void stand_ins_note_missing(struct counts *counts, const struct count_row *row, const struct precip_error *error);
+void stand_ins_note_missing(struct counter_plan *plan, struct counts *counts, const struct count_row *row,
+                            const struct precip_error *error);

@@ -151,14 +151,21 @@ class KernelEvents(StatCase):
 
 
 class Hardware(StatCase):
-    def pmu(self, name, *flags):
-        return "--pmu", self.compile("core_pmu.c", "-shared", "-fPIC", f"-I{ROOT}/include", *flags, name=f"{name}.so")
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.need_kernel_events()
+        if cls.json("doctor")["sampler"] != "timer":
+            raise unittest.SkipTest("the real PMU would be asked before the stand-in")
+
+    def pmu(self, counters):
+        return "--pmu", self.compile("core_pmu.c", "-shared", "-fPIC", f"-I{ROOT}/include", f"-DCOUNTERS={counters}")
 
     def job(self):
         return self.tasks, "split", 1, 50
 
     def test_derived_figures(self):
-        rows = by_name(self.counts(*self.pmu("wide"), "-d", *self.job()))
+        rows = by_name(self.counts(*self.pmu(16), "-d", *self.job()))
         for name, figure, unit in [("cycles", 1, "GHz"), ("instructions", 2, "insn per cycle"),
                                    ("branch-misses", 120, "of all branches"),
                                    ("LLC-load-misses", 100, "of all LL-cache accesses")]:
@@ -166,7 +173,7 @@ class Hardware(StatCase):
             self.assertEqual(rows[name]["metric_unit"], unit)
 
     def test_a_scaled_count_shows_its_share(self):
-        args = (*self.pmu("one", "-DCOUNTERS=1"), "-e", "cycles,instructions", *self.job())
+        args = (*self.pmu(1), "-e", "cycles,instructions", *self.job())
         rows = self.counts(*args)["events"]
         self.assertAlmostEqual(sum(row["running_percent"] for row in rows), 100, delta=5)
         for rate, row in enumerate(rows, 1):
@@ -175,19 +182,23 @@ class Hardware(StatCase):
 
     def test_a_group_that_never_fits_is_not_counted(self):
         for group in "{cycles,instructions}", "{cycles,instructions}:D":
-            done = self.precip("stat", "-x,", *self.pmu("one", "-DCOUNTERS=1"), "-e", group, *self.job())
+            done = self.precip("stat", "-x,", *self.pmu(1), "-e", group, *self.job())
             self.assertEqual([row[0] for row in columns(done.stderr)], ["<not counted>"] * 2)
 
     def test_both_kinds_of_core_add_up(self):
-        pmus = []
-        for name, kind, percent in ("cpu_core", 4, 70), ("cpu_atom", 1000, 30):
+        """With one counter the two parts take turns, as they do when a task moves between the kinds of core."""
+        for cpu, name in enumerate(["cpu_core", "cpu_atom"]):
             folder = self.dir / "sys/bus/event_source/devices" / name
             folder.mkdir(parents=True)
-            (folder / "type").write_text(f"{kind}\n")
-            (folder / "cpus").write_text("0\n" if kind == 4 else "1\n")
-            pmus += self.pmu(name, f'-DNAME="{name}"', f"-DTYPE={kind}", f"-DPERCENT={percent}")
-        (row,) = self.counts(*pmus, "-e", "cycles", *self.job(), env={"SYSFS_PATH": str(self.dir / "sys")})["events"]
+            (folder / "type").write_text(f"{4 + 1000 * cpu}\n")
+            (folder / "cpus").write_text(f"{cpu}\n")
+        args = ("-e", "cycles", *self.job())
+        hybrid = {"SYSFS_PATH": str(self.dir / "sys")}
+        (row,) = self.counts(*self.pmu(1), *args, env=hybrid)["events"]
         self.assertAlmostEqual(row["value"] / 200e6, 1, delta=0.1)
+        self.assertGreater(row["running_percent"], 95)
+        (row,) = self.counts(*self.pmu(2), *args, env=hybrid)["events"]
+        self.assertAlmostEqual(row["value"] / 200e6, 2, delta=0.2)
 
 
 class Denied(StatCase):

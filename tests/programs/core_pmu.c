@@ -1,22 +1,8 @@
-/*
- * Stands in for a processor's PMU, with -DNAME, -DTYPE and -DCOUNTERS: generic event N counts N + 1 for each nanosecond
- * of CPU time. With -DPERCENT it counts that share, as one kind of core does in a hybrid processor.
- */
+/* Stands in for a processor's PMU of -DCOUNTERS counters. Generic event N counts N + 1 a nanosecond of CPU time. */
 #include <errno.h>
 #include <time.h>
 
 #include "precip/pmu.h"
-
-#ifndef NAME
-#define NAME "cpu"
-#define TYPE PERF_TYPE_RAW
-#endif
-#ifndef COUNTERS
-#define COUNTERS 16
-#endif
-#ifndef PERCENT
-#define PERCENT 100
-#endif
 
 static int claimed;
 
@@ -39,7 +25,7 @@ static void read_counter(struct precip_counter *counter)
 {
     uint64_t *last = precip_counter_data(counter), now = cpu_ns(counter);
     uint64_t rate = (precip_counter_attr(counter)->config & 0xff) + 1;
-    precip_counter_add(counter, (now - *last) * rate * PERCENT / 100);
+    precip_counter_add(counter, (now - *last) * rate);
     *last = now;
 }
 
@@ -61,9 +47,8 @@ static void del(struct precip_counter *counter)
 
 const struct precip_pmu_driver precip_pmu_plugin = {
     .size = sizeof(precip_pmu_plugin),
-    .name = NAME,
-    .type = TYPE,
-    .capabilities = PRECIP_PMU_EXCLUDES,
+    .name = "core",
+    .capabilities = PRECIP_PMU_EXCLUDES | PRECIP_PMU_OTHER_TYPES,
     .counter_size = sizeof(uint64_t),
     .event_init = event_init,
     .add = add,
