@@ -13,8 +13,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "event/procfs.h"
 #include "pmu/builtin.h"
-#include "pmu/procfs.h"
 
 enum { KIB = 1024, IO_SIZE = 512, PATH_SIZE = 64 };
 

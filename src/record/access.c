@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "base/file.h"
-#include "pmu/procfs.h"
+#include "event/procfs.h"
 
 enum { PARANOID_USER_ONLY = 2 };
 

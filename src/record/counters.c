@@ -1,8 +1,8 @@
 #include "record/counters.h"
 
 #include "base/clock.h"
+#include "event/procfs.h"
 #include "pmu/builtin.h"
-#include "pmu/procfs.h"
 #include "record/access.h"
 #include "record/stand_ins.h"
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "pmu/procfs.h"
+#include "event/procfs.h"
 
 enum {
     LINE_SIZE = 1024,

@@ -9,7 +9,7 @@
 
 #include "base/map.h"
 #include "event/cpus.h"
-#include "pmu/procfs.h"
+#include "event/procfs.h"
 #include "record/workload.h"
 
 struct target_options {

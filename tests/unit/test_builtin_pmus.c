@@ -7,9 +7,9 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "event/procfs.h"
 #include "events.h"
 #include "pmu/builtin.h"
-#include "pmu/procfs.h"
 #include "pmu/tracer/machine.h"
 #include "record/access.h"
 

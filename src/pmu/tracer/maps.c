@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "pmu/procfs.h"
+#include "event/procfs.h"
 
 /* Code can appear while the size of the address space stays the same, so every so many checks look further. */
 enum { THOROUGH_EVERY = 32 };

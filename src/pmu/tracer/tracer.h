@@ -11,7 +11,7 @@
 #include <signal.h>
 
 #include "base/error.h"
-#include "pmu/procfs.h"
+#include "event/procfs.h"
 #include "pmu/tracer/maps.h"
 #include "pmu/tracer/mend.h"
 

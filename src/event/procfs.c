@@ -1,4 +1,4 @@
-#include "pmu/procfs.h"
+#include "event/procfs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
