@@ -111,6 +111,10 @@ extern const struct precip_pmu_driver precip_pmu_plugin;
 /** Loads a shared object for good, and registers its driver. `pmu` may be NULL. */
 PRECIP_MUST_USE struct precip_error *precip_pmu_load(const char *path, struct precip_pmu **pmu);
 
+/** Registers the drivers that need no perf_event_open: "tracer" samples through ptrace, and "proc" counts from procfs.
+ */
+PRECIP_MUST_USE struct precip_error *precip_pmu_register_builtin(void);
+
 /** These find in-process PMUs only; NULL if there is none. */
 struct precip_pmu *precip_pmu_find(const char *name);
 struct precip_pmu *precip_pmu_find_type(uint32_t type);

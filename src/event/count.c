@@ -68,7 +68,12 @@ struct precip_error *precip_event_read(struct precip_event *event, struct precip
     size_t size = sizeof(words);
     if (format & PERF_FORMAT_GROUP)
         return read_member(event, count);
-    PRECIP_TRY(precip_event_read_raw(event, words, &size));
+    /* Each return that follows a system call is mispredicted, so the usual case does not go through the driver. */
+    ssize_t got = event->kernel_fd < 0 ? -1 : read(event->kernel_fd, words, size);
+    if (got < 0)
+        PRECIP_TRY(precip_event_read_raw(event, words, &size));
+    else
+        size = got;
     *count = (struct precip_count){.evicted = !size};
     if (size) {
         count->value = words[0];

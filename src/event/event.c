@@ -73,7 +73,7 @@ struct precip_error *precip_event_open(const struct perf_event_attr *attr, pid_t
         snprintf(unnamed, sizeof(unnamed), "event %#" PRIx64 " of type %u", (uint64_t)attr->config, attr->type);
     precip_autofree char *name = strdup(given.name ? given.name : unnamed);
     struct precip_event request = {
-        .name = name, .pid = pid, .cpu = cpu, .leader = given.leader, .switched_on = !attr->disabled};
+        .name = name, .pid = pid, .cpu = cpu, .kernel_fd = -1, .leader = given.leader, .switched_on = !attr->disabled};
     *event = NULL;
     if (!name)
         return precip_error_nomem();

@@ -26,6 +26,7 @@ struct precip_event {
     uint64_t id;
     pid_t pid;
     int cpu;
+    int kernel_fd;    /* -1 for an in-process event */
     bool switched_on; /* by the caller, as opposed to by exec */
     struct precip_ring *ring;
     /* The engine's lock guards the rest. */

@@ -7,14 +7,9 @@
 
 #include "event/ring.h"
 
-struct kernel_event {
-    struct precip_event event;
-    int fd;
-};
-
 static int fd_of(struct precip_event *event)
 {
-    return ((struct kernel_event *)event)->fd;
+    return event->kernel_fd;
 }
 
 static int control(struct precip_event *event, unsigned long request, uintptr_t argument)
@@ -74,17 +69,17 @@ struct precip_error *precip_kernel_open(const struct precip_event *request, bool
     if (request->leader && request->leader->ops != &kernel_ops)
         return precip_error_new(EINVAL, "cannot open %s: the kernel's events cannot share a group with %s",
                                 request->name, request->leader->name);
-    precip_autofree struct kernel_event *opened = malloc(sizeof(*opened));
+    precip_autofree struct precip_event *opened = malloc(sizeof(*opened));
     if (!opened)
         return precip_error_nomem();
-    opened->event = *request;
-    opened->event.ops = &kernel_ops;
-    opened->fd = (int)syscall(SYS_perf_event_open, &opened->event.as, request->pid, request->cpu,
-                              request->leader ? fd_of(request->leader) : -1,
-                              PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
-    if (opened->fd < 0)
+    *opened = *request;
+    opened->ops = &kernel_ops;
+    opened->kernel_fd = (int)syscall(SYS_perf_event_open, &opened->as, request->pid, request->cpu,
+                                     request->leader ? fd_of(request->leader) : -1,
+                                     PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
+    if (opened->kernel_fd < 0)
         return precip_kernel_explain(request, errno);
-    ioctl(opened->fd, PERF_EVENT_IOC_ID, &opened->event.id);
-    *event = &precip_move(&opened)->event;
+    ioctl(opened->kernel_fd, PERF_EVENT_IOC_ID, &opened->id);
+    *event = precip_move(&opened);
     return NULL;
 }
