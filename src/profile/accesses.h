@@ -1,0 +1,23 @@
+/* The data that a profile's samples touch. The analysis is made on first need, and lives as long as the profile. */
+#pragma once
+
+#include "fields/fields.h"
+#include "profile/profile.h"
+
+/** What holds for every execution of an instruction. Its `field` is NULL where none is known. */
+const struct access *profile_access_at(struct profile *profile, struct code code);
+
+/** The access of a hit, made more precise by its sample if `replayed` is not NULL. */
+struct access profile_access_of(struct profile *profile, place_id place, const struct replayed *replayed);
+
+/** Whether the profile can be replayed, and its samples hold registers or data addresses. */
+bool profile_has_addresses(const struct profile *profile);
+
+/** Whether a replay may name fields that the hits alone cannot. */
+bool profile_fields_need_replay(struct profile *profile);
+
+/** The type's name, or `(no access)`, `(stack operation)`, `(stack canary)` or `(unknown)`. */
+const char *access_type_name(const struct access *access);
+
+/** Says how to get debug information if its lack leaves a good part of the event untyped; or NULL. The caller frees. */
+char *profile_types_remedy(struct profile *profile, uint32_t event);
