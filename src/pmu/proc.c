@@ -3,8 +3,8 @@
  * process's first thread covers the whole process and its descendants; any other covers one thread.
  *
  * A parent takes over the totals of each child that it waits for, so a tree's total is the sum over its live processes.
- * That misses orphans, and the context switches of tasks that have ended. But once a child of our own has ended, and
- * until it is waited for, waitid tells what it and all that it waited for have used.
+ * That misses orphans, and the context switches of a task between the last read and its end. But once a child of our
+ * own has ended, and until it is waited for, waitid tells what it and all that it waited for have used.
  */
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -18,12 +18,18 @@
 
 enum { KIB = 1024, IO_SIZE = 512, PATH_SIZE = 64 };
 
+struct thread_switches {
+    pid_t tid;
+    uint64_t count;
+};
+
 struct proc_counter {
     uint64_t event;
     pid_t tid;
     bool whole_tree, running;
     int io_fd; /* an ordinary user cannot open it once the task has ended */
     uint64_t total;
+    PRECIP_VEC(struct thread_switches) switches; /* by tid, as last seen, since no process keeps their sum */
 };
 
 /** The line of an io file that holds this event, or NULL. */
@@ -94,7 +100,22 @@ static int open_process_io(pid_t pid)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static uint64_t process_total(const struct proc_counter *proc, pid_t pid, const precip_pid_list *threads)
+/** Returns the rise since the thread was last seen. */
+static uint64_t new_switches(struct proc_counter *proc, pid_t tid)
+{
+    size_t after = precip_upper_bound(proc->switches.items, proc->switches.len, tid, tid);
+    uint64_t count = thread_total(proc->event, tid);
+    if (!count || !precip_vec_try_reserve(&proc->switches, 1))
+        return 0;
+    struct thread_switches *seen = after ? &proc->switches.items[after - 1] : NULL;
+    uint64_t before = seen && seen->tid == tid ? seen->count : 0;
+    if (!before)
+        seen = precip_vec_splice(&proc->switches, after, 0, 1);
+    *seen = (struct thread_switches){tid, count};
+    return count - MIN(before, count);
+}
+
+static uint64_t process_total(struct proc_counter *proc, pid_t pid, const precip_pid_list *threads)
 {
     uint64_t event = proc->event, total = 0;
     if (io_key(event)) {
@@ -105,7 +126,7 @@ static uint64_t process_total(const struct proc_counter *proc, pid_t pid, const 
         return thread_total(event, pid);
     if (event == PERF_COUNT_SW_CONTEXT_SWITCHES) {
         precip_vec_each (tid, threads)
-            total += thread_total(event, *tid);
+            total += new_switches(proc, *tid);
         return total;
     }
     struct precip_task_stat stat;
@@ -117,10 +138,10 @@ static uint64_t process_total(const struct proc_counter *proc, pid_t pid, const 
 }
 
 /** Parents come first, so that a child that is waited for meanwhile is missed for once, and never counted twice. */
-static uint64_t tree_total(const struct proc_counter *proc)
+static uint64_t tree_total(struct proc_counter *proc)
 {
     precip_scoped(precip_vec_fini) precip_pid_list descendants = {0}, threads = {0};
-    uint64_t total = 0;
+    uint64_t total = proc->event == PERF_COUNT_SW_CONTEXT_SWITCHES ? proc->total : 0;
     for (size_t i = 0; i <= descendants.len; i++) {
         pid_t pid = i ? descendants.items[i - 1] : proc->tid;
         threads.len = 0;
@@ -156,7 +177,7 @@ static uint64_t usage_total(uint64_t event, const struct rusage *usage)
                                                             ns_of(usage->ru_stime)});
 }
 
-static uint64_t current_total(const struct proc_counter *proc)
+static uint64_t current_total(struct proc_counter *proc)
 {
     struct rusage usage;
     if (proc->event == PRECIP_PROC_DURATION)
@@ -187,8 +208,9 @@ static struct precip_error *event_init(struct precip_counter *counter)
 
 static void destroy(struct precip_counter *counter)
 {
-    const struct proc_counter *proc = precip_counter_data(counter);
+    struct proc_counter *proc = precip_counter_data(counter);
     precip_cleanup_fd(&proc->io_fd);
+    precip_vec_fini(&proc->switches);
 }
 
 static void start(struct precip_counter *counter, unsigned flags)

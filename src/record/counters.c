@@ -22,9 +22,7 @@ typedef PRECIP_VEC(struct site) site_list;
 struct tally {
     struct tally_key {
         uint64_t request;
-        const char *cgroup;
-        int cpu;
-        pid_t tid;
+        struct count_place place;
     } key;
     struct count_row row;
     double scale;
@@ -109,7 +107,8 @@ static struct count_row describe(const struct counters *counters, size_t positio
     struct precip_strings *strings = &counters->counts->strings;
     struct precip_task_stat stat;
     bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    bool is_software = attr->type == PERF_TYPE_SOFTWARE || stand_in_is_proc(spec);
+    bool is_software =
+        attr->type == PERF_TYPE_SOFTWARE || (stand_in_is_proc(spec) && attr->type == precip_pmu_type(spec->driver));
     return (struct count_row){
         .place = place,
         .comm = precip_string_intern(strings, place.tid && precip_procfs_stat(-1, place.tid, &stat) ? stat.comm : ""),
@@ -128,7 +127,7 @@ static struct count_row describe(const struct counters *counters, size_t positio
 static struct tally *tally_of(struct counters *counters, size_t position, struct count_place place)
 {
     const struct precip_event_spec *spec = precip_event_list_at(counters->plan->events, position);
-    struct tally_key key = {spec->request, place.cgroup, place.cpu, place.tid};
+    struct tally_key key = {spec->request, place};
     bool is_new;
     struct tally *tally = precip_map_put(&counters->tallies, key, &is_new);
     if (is_new) {
@@ -336,14 +335,28 @@ static void report_tally(struct tally *tally, bool unscaled, struct count_row *r
     tally->row.status = MIN(tally->row.status, COUNT_NOT_COUNTED);
 }
 
+static void create_rows(const struct counters *counters, struct counts *counts)
+{
+    precip_automap(struct {
+        struct count_place key;
+        size_t last;
+    }) places = {0};
+    precip_vec_each (tally, &counters->tallies) {
+        bool is_new;
+        size_t position = counts->rows.len;
+        __auto_type place = precip_map_put(&places, tally->row.place, &is_new);
+        precip_vec_push(&counts->rows, tally->row);
+        struct count_row *row = precip_vec_last(&counts->rows), *last = is_new ? row : &counts->rows.items[place->last];
+        row->status = COUNT_NOT_SUPPORTED;
+        row->neighbour = last->neighbour;
+        last->neighbour = place->last = position;
+    }
+}
+
 void counters_report(struct counters *counters, struct counts *counts)
 {
-    for (size_t i = 0; i < counters->tallies.len; i++) {
-        struct tally *tally = &counters->tallies.items[i];
-        if (i == counts->rows.len) {
-            precip_vec_push(&counts->rows, tally->row);
-            counts->rows.items[i].status = COUNT_NOT_SUPPORTED;
-        }
-        report_tally(tally, counters->plan->unscaled, &counts->rows.items[i]);
-    }
+    if (!counts->rows.len)
+        create_rows(counters, counts);
+    for (size_t i = 0; i < MIN(counters->tallies.len, counts->rows.len); i++)
+        report_tally(&counters->tallies.items[i], counters->plan->unscaled, &counts->rows.items[i]);
 }

@@ -62,8 +62,3 @@ bool count_is_hardware(const struct count_row *row)
 {
     return row->type == PERF_TYPE_HARDWARE || row->type == PERF_TYPE_HW_CACHE;
 }
-
-bool count_places_equal(const struct count_place *a, const struct count_place *b)
-{
-    return a->cpu == b->cpu && a->tid == b->tid && a->cgroup == b->cgroup;
-}

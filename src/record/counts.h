@@ -32,6 +32,7 @@ struct count_place {
 
 struct count_row {
     struct count_place place;
+    size_t neighbour; /* the next row of the same place; the last leads back to the first */
     const char *comm; /* of place.tid */
     const char *name, *unit;
     const char *pmu;
@@ -68,5 +69,3 @@ double count_running_percent(const struct count_row *row);
 bool count_is_clock(const struct count_row *row);
 
 bool count_is_hardware(const struct count_row *row);
-
-bool count_places_equal(const struct count_place *a, const struct count_place *b);

@@ -36,10 +36,12 @@ static bool is_event(const struct count_row *row, uint32_t type, uint64_t config
 /** The count of another event in the same place, or 0. Clocks run in every mode. */
 static double value_beside(const struct counts *counts, const struct count_row *row, uint32_t type, uint64_t config)
 {
-    precip_vec_each (other, &counts->rows)
-        if (is_event(other, type, config) && count_places_equal(&other->place, &row->place) &&
-            (count_is_clock(other) || other->excluded_modes == row->excluded_modes))
+    const struct count_row *other = row;
+    do {
+        other = &counts->rows.items[other->neighbour];
+        if (is_event(other, type, config) && (count_is_clock(other) || other->excluded_modes == row->excluded_modes))
             return other->value.value;
+    } while (other != row);
     return 0;
 }
 

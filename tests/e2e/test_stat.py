@@ -135,6 +135,16 @@ class KernelEvents(StatCase):
             self.assertGreater(float(row[1]), 45)
         self.assertEqual([row["cpu"] for row in self.counts("-C", 0, "-A", "-e", "cs", "true")["events"]], [0])
 
+    def test_a_cgroup(self):
+        need_root()
+        done = self.precip("stat", "-x,", "-G", "/", "-e", "faults,duration_time", self.tasks, "faults", 1, 0, status=None)
+        if done.returncode and "cgroup" in done.stderr:
+            raise unittest.SkipTest(done.stderr)
+        faults, duration = columns(done.stderr)
+        self.assertEqual(faults[2:4], ["faults", "/"])
+        self.assertGreater(int(faults[0]), 2 * PAGES)
+        self.assertGreater(int(duration[0]), 1e6)
+
     def test_a_filter_applies_to_the_event_before_it(self):
         if self.precip("stat", "-e", "syscalls:sys_enter_write", "true", status=None).returncode:
             raise unittest.SkipTest("system call tracepoints are not available")
@@ -208,7 +218,7 @@ class Denied(StatCase):
             (line,) = [line for line in said.splitlines() if "perf_event_open" in line]
             self.assertIn(errno, line)
             self.assertIn("/proc", line)
-            self.assertIn("msec task-clock", said)
+            self.assertRegex(said, r"msec task-clock +# .* CPUs utilized(.|\n)*page-faults +# .*/sec")
 
     def test_an_ordinary_user_gets_the_totals_of_threads_and_children(self):
         script = f"{self.tasks} faults 3 0; {self.tasks} children 3 30; head -c 5000000 /dev/zero > /dev/null"
@@ -237,6 +247,13 @@ class Denied(StatCase):
         churn = self.running(self.tasks, "churn", 1, 2)
         (clock,) = self.counts_denied("-e", "task-clock", "-p", churn.pid, "sleep", 0.3)["events"]
         self.assertTrue(0 < clock["metric_value"] < 1.2, clock)
+
+    def test_threads_apart(self):
+        churn = self.running(self.tasks, "churn", 1, 60000)
+        while len(tids := sorted(os.listdir(f"/proc/{churn.pid}/task"), key=lambda tid: tid != str(churn.pid))) < 2:
+            time.sleep(0.01)
+        rows = self.counts_denied("--per-thread", "-e", "task-clock", "-t", ",".join(tids), "sleep", 0.2)["events"]
+        self.assertEqual([row["value"] > 5 for row in rows], [False, True])
 
     def test_the_whole_system_is_refused(self):
         self.assertIn("perf_event_open is denied", self.denied("stat", "-a", "true", status=1).stderr)

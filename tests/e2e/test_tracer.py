@@ -196,6 +196,9 @@ class TheProgramSeesNothing(TracerCase):
     def test_ignored_signals_stay_ignored(self):
         self.check("ignored")
 
+    def test_tasks_may_be_killed_at_any_moment(self):
+        self.record("-F", 5000, self.tasks, "massacre", 150, 0)
+
     def test_job_control(self):
         self.check("jobs")
 

@@ -1,5 +1,6 @@
 /* tasks MODE COUNT MS: threads and children that each spend MS of CPU time, or touch memory, in known ways. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +63,12 @@ static void *work(void *unused)
 static void *rest(void *unused)
 {
     pause();
+    return unused;
+}
+
+static void *rest_briefly(void *unused)
+{
+    usleep(1);
     return unused;
 }
 
@@ -174,6 +181,28 @@ static void thread_exec(void)
     run_together(replace_process, 1);
 }
 
+static void *fork_for_ever(void *unused)
+{
+    for (;;)
+        run_in_child(rest_briefly);
+    return unused;
+}
+
+/* COUNT children are each killed while they start threads and children of their own. */
+static void massacre(void)
+{
+    for (int i = 0; i < count; i++) {
+        int status;
+        pid_t child = fork();
+        if (!child)
+            run_together(fork_for_ever, 3);
+        usleep(i * 20);
+        kill(child, SIGKILL);
+        if (waitpid(child, &status, 0) != child || WTERMSIG(status) != SIGKILL)
+            exit(1);
+    }
+}
+
 /* Faults on 1,000 pages in each of COUNT threads and COUNT children, and sleeps COUNT times. */
 static void faults(void)
 {
@@ -189,8 +218,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"split", split},   {"threads", threads}, {"sleepers", sleepers},       {"children", children},
-                 {"orphan", orphan}, {"churn", churn},     {"thread-exec", thread_exec}, {"faults", faults}};
+    } modes[] = {{"split", split},      {"threads", threads}, {"sleepers", sleepers},       {"children", children},
+                 {"orphan", orphan},    {"churn", churn},     {"thread-exec", thread_exec}, {"faults", faults},
+                 {"massacre", massacre}};
     if (argc != 4)
         return 2;
     arguments = argv;

@@ -15,7 +15,7 @@ enum {
 };
 
 /* A parent that is killed inside fork never reports its child. */
-#define CLAIM_TIMEOUT_NS PRECIP_NS_PER_S
+#define CLAIM_TIMEOUT_NS (50 * PRECIP_NS_PER_MS)
 #define WAKING_NS (100 * PRECIP_NS_PER_US) /* the CPU time that waking and stopping can take */
 
 static void consume_report(pid_t tid, int kinds)
@@ -41,6 +41,11 @@ static void resume(struct tracer *tracer, struct tracee *tracee, long signal)
         precip_tracee_drop(tracer, tracee);
 }
 
+static bool is_ours(pid_t tid)
+{
+    return precip_procfs_status(tid, "TracerPid:", 10) == (uint64_t)gettid();
+}
+
 int precip_tracer_seize(struct tracer *tracer, pid_t tid)
 {
     struct tracee *tracee = precip_tracee_find(tracer, tid);
@@ -51,7 +56,7 @@ int precip_tracer_seize(struct tracer *tracer, pid_t tid)
     /* A thread that a tracee has just started is ours already. */
     if (ptrace(PTRACE_SEIZE, tid, NULL, OPTIONS)) {
         int code = errno;
-        if (precip_procfs_status(tid, "TracerPid:", 10) != (uint64_t)gettid())
+        if (!is_ours(tid))
             return precip_procfs_status(tid, "VmSize:", 10) ? code : ESRCH;
     }
     tracee->state = TRACEE_RUNNING;
@@ -63,7 +68,7 @@ int precip_tracer_seize(struct tracer *tracer, pid_t tid)
 
 static struct tracee *add_newborn(struct tracer *tracer, pid_t tid)
 {
-    pid_t pid = precip_procfs_status(tid, "Tgid:", 10);
+    pid_t pid = is_ours(tid) ? precip_procfs_status(tid, "Tgid:", 10) : 0;
     return pid ? precip_tracee_add(tracer, pid, tid) : NULL;
 }
 
@@ -95,6 +100,7 @@ static void report_exit(struct tracer *tracer, struct tracee *tracee)
     precip_task_exit(tracee->tid);
     for (; tracee->counters; tracee->counters = tracee->counters->next)
         tracee->counters->tracee = NULL;
+    tracee->mend.stage = MEND_NONE;
     precip_tracee_keep_files(tracer, tracee, false);
 }
 
@@ -197,8 +203,6 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int signal, in
         report_exit(tracer, tracee); /* without counters it is let go, and its parent hears of its end as usual */
     else if (event != PTRACE_EVENT_EXEC)
         on_fork(tracer, tracee);
-    if (event == PTRACE_EVENT_EXIT)
-        tracee->mend.stage = MEND_NONE;
     if (tracer->leaving && tracee->mend.stage == MEND_ENTERING && precip_mend_holds_result(&tracee->mend))
         precip_mend_finish(&tracee->mend, tracee->tid);
     resume(tracer, tracee, is_signal ? signal : 0);
@@ -224,9 +228,9 @@ static void on_death(struct tracer *tracer, struct tracee *tracee)
 }
 
 /** A new task may stop before its parent has reported it. It waits, so that its records come in order. */
-static void on_stranger(struct tracer *tracer, pid_t tid, bool stopped)
+static void on_stranger(struct tracer *tracer, pid_t tid, bool stopped, int event)
 {
-    struct tracee *tracee = stopped ? add_newborn(tracer, tid) : NULL;
+    struct tracee *tracee = stopped && event == PTRACE_EVENT_STOP ? add_newborn(tracer, tid) : NULL;
     if (tracee)
         tracee->state = TRACEE_UNCLAIMED;
     consume_report(tid, stopped ? WSTOPPED : WEXITED);
@@ -241,7 +245,7 @@ void precip_tracer_handle(struct tracer *tracer, const siginfo_t *report)
     struct tracee *tracee = stopped && event == PTRACE_EVENT_EXEC ? on_exec(tracer, report->si_pid)
                                                                   : precip_tracee_find(tracer, report->si_pid);
     if (!tracee)
-        on_stranger(tracer, report->si_pid, stopped);
+        on_stranger(tracer, report->si_pid, stopped, event);
     else if (stopped)
         on_stop(tracer, tracee, signal, event);
     else
