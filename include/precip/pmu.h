@@ -5,9 +5,9 @@
  * A counter is the driver's view of one event on one task or CPU. Each inherited copy is a counter of its own.
  *
  * Threads: one recursive lock guards the engine. Every operation but `opened` and `idle` is called with it held, from
- * any thread, and must not wait for a thread that may call the engine. Every function here takes the lock itself. A
- * counter lives from `event_init` until `destroy`, so a driver's own thread holds the lock from finding a counter until
- * it has used it.
+ * any thread, and must not wait for a thread that may call the engine, open or close events, or call precip_task_*.
+ * Every function here takes the lock itself. A counter lives from `event_init` until `destroy`, so a driver's own
+ * thread holds the lock from finding a counter until it has used it.
  */
 #ifndef PRECIP_PMU_H
 #define PRECIP_PMU_H

@@ -1,6 +1,6 @@
 /* The counters of one task or CPU, and their clocks. */
 #include "event/engine.h"
-#include "event/thread_info.h"
+#include "event/procfs.h"
 
 static TAILQ_HEAD(, precip_context) contexts = TAILQ_HEAD_INITIALIZER(contexts);
 
@@ -60,13 +60,32 @@ bool precip_context_has(struct precip_context *context, enum precip_pmu_capabili
     return false;
 }
 
+/* The kernel's numbering of clocks, for which libc has no call that takes a thread id. */
+static clockid_t clock_of_own_thread(pid_t tid)
+{
+    enum { PER_THREAD = 4, SCHEDULER_TIME = 2, ID_SHIFT = 3 };
+    return (clockid_t)(~(unsigned)tid << ID_SHIFT | PER_THREAD | SCHEDULER_TIME);
+}
+
+/* The time that its task has spent on a CPU; 0 once the task is gone. */
+static uint64_t task_clock_ns(const struct precip_context *context)
+{
+    struct precip_task_times times;
+    struct precip_task_stat stat;
+    if (context->pid == getpid())
+        return precip_clock_ns(clock_of_own_thread(context->tid));
+    if (precip_procfs_times(-1, context->tid, &times))
+        return times.running_ns;
+    /* Not every kernel has schedstat. */
+    return precip_procfs_stat(-1, context->tid, &stat) ? stat.own.user_ns + stat.own.system_ns : 0;
+}
+
 void precip_context_advance(struct precip_context *context)
 {
     if (context->ended)
         return;
-    uint64_t wall_ns = precip_now_ns(), task_ns = wall_ns;
-    if (context->tid > 0 && (!precip_thread_clock(context->pid, context->tid, &task_ns) || task_ns < context->task_ns))
-        task_ns = context->task_ns;
+    uint64_t wall_ns = precip_now_ns(), task_ns = context->tid > 0 ? task_clock_ns(context) : wall_ns;
+    task_ns = MAX(task_ns, context->task_ns);
     precip_each_counter (counter, context) {
         enum precip_state state = precip_counter_effective_state(counter);
         bool by_wall = precip_pmu_can(counter->event->pmu, PRECIP_PMU_WALL_CLOCK);

@@ -2,7 +2,7 @@
 #include <sys/ioctl.h>
 
 #include "event/engine.h"
-#include "event/thread_info.h"
+#include "event/procfs.h"
 
 enum { MOST_FORWARDS = 8 };
 
@@ -166,8 +166,8 @@ static struct precip_error *find_context(const struct precip_event *request, str
     *context = on_cpu ? precip_context_of_cpu(request->cpu) : precip_context_of_task(tid);
     if (*context)
         return NULL;
-    pid_t pid = on_cpu ? -1 : precip_thread_process(tid);
-    if (!on_cpu && pid < 0)
+    pid_t pid = on_cpu ? -1 : tid == gettid() ? getpid() : (pid_t)precip_procfs_status(tid, "Tgid:", 10);
+    if (!pid)
         return precip_error_new(ESRCH, "cannot open %s: there is no task %d", request->name, tid);
     *context = precip_context_new(pid, tid, on_cpu ? request->cpu : -1);
     return *context ? NULL : precip_error_nomem();
@@ -187,8 +187,9 @@ static struct precip_error *install(struct precip_engine_event *event, struct pr
     event->pmu->events++;
     precip_context_advance(context);
     precip_counter_attach(counter, leader, !handle->as.attr.disabled);
-    if (context->cpu < 0 && handle->cpu != PRECIP_ANY_CPU)
-        context->cpu = precip_thread_status(context->pid, context->tid).cpu;
+    struct precip_task_stat stat;
+    if (context->cpu < 0 && handle->cpu != PRECIP_ANY_CPU && precip_procfs_stat(-1, context->tid, &stat))
+        context->cpu = stat.cpu;
     precip_schedule(context);
     precip_watch_begin(context);
     return NULL;

@@ -24,8 +24,9 @@ struct precip_event_list {
     PRECIP_VEC(struct precip_event_spec *) specs;
     size_t last_text; /* the position of the first spec of the last text */
     size_t requests;
-    precip_source_list loaded; /* from sysfs */
-    precip_source_list cores;  /* only where there are several kinds */
+    const char *const *sysfs_names; /* NULL until they are needed */
+    precip_source_list loaded;      /* from sysfs */
+    precip_source_list cores;       /* only where there are several kinds */
     bool cores_known;
     struct precip_tracefs tracefs; /* its path is NULL until it is needed */
 };

@@ -68,6 +68,8 @@ static struct precip_error *scan_event(struct precip_event_list *list, const cha
         name->modifiers = scan_modifiers(list, at);
     }
     name->text = copy_trimmed(list, start, *at);
+    if (**at == '{')
+        return precip_error_new(EINVAL, "unexpected '{': a group follows a comma, and cannot hold another");
     return *name->head ? NULL : precip_error_new(EINVAL, "an event's name is missing");
 }
 
@@ -165,7 +167,7 @@ static struct precip_error *parse_item(struct precip_event_list *list, const cha
         PRECIP_TRY(parse_event(list, at, &members));
     } while (**at == ',');
     if (**at != '}')
-        return precip_error_new(EINVAL, "the group '%s' must end with '}', and cannot hold another", start);
+        return precip_error_new(EINVAL, "the group '%s' must end with '}'", start);
     ++*at;
     return place(list, &members, scan_modifiers(list, at));
 }

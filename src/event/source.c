@@ -34,6 +34,13 @@ static void collect(struct precip_event_list *list, precip_source_list *sources,
         precip_vec_push(sources, source);
 }
 
+static const char *const *sysfs_names(struct precip_event_list *list)
+{
+    if (!list->sysfs_names)
+        list->sysfs_names = precip_sysfs_pmus(&list->pool, list->options.sysfs);
+    return list->sysfs_names;
+}
+
 static const struct precip_source *from_sysfs(struct precip_event_list *list, const char *name)
 {
     precip_vec_each (loaded, &list->loaded)
@@ -76,7 +83,7 @@ void precip_sources_match(struct precip_event_list *list, unsigned where, const 
                 collect(list, found, describe_driver(&list->pool, pmu));
     }
     if (where & PRECIP_SOURCES_SYSFS)
-        for (const char *const *name = precip_sysfs_pmus(&list->pool, list->options.sysfs); *name; name++)
+        for (const char *const *name = sysfs_names(list); *name; name++)
             if (names_pmu(pattern, *name))
                 collect(list, found, from_sysfs(list, *name));
 }
@@ -90,7 +97,7 @@ const precip_source_list *precip_sources_hybrid(struct precip_event_list *list)
     if (precip_sysfs_is_core(sysfs, "cpu"))
         return &list->cores;
     /* One kind of core needs no description, so none is loaded until a second turns up. */
-    for (const char *const *name = precip_sysfs_pmus(&list->pool, sysfs); *name; name++) {
+    for (const char *const *name = sysfs_names(list); *name; name++) {
         if (!precip_sysfs_is_core(sysfs, *name))
             continue;
         if (first && !list->cores.len)

@@ -41,7 +41,7 @@ static void tell_of_task(struct precip_counter *counter, const void *context)
 static bool is_copied(const struct precip_counter *counter, bool to_thread)
 {
     const struct perf_event_attr *attr = precip_attr_of(counter);
-    return attr->inherit && (to_thread || !attr->inherit_thread) &&
+    return attr->inherit && counter->state != PRECIP_STATE_EXIT && (to_thread || !attr->inherit_thread) &&
            !precip_pmu_can(counter->event->pmu, PRECIP_PMU_COUNTS_CHILDREN);
 }
 

@@ -2,21 +2,13 @@
  * Follows tasks that nobody reports on, by looking in /proc every few ticks. A task is found that much later than it
  * began, and one that lives for less may be missed.
  */
-#include "base/file.h"
 #include "event/engine.h"
-#include "event/pool.h"
-#include "event/thread_info.h"
-
-struct relative {
-    pid_t tid;
-    pid_t parent_tid; /* 0 for a thread, whose creator /proc does not give */
-};
-typedef PRECIP_VEC(struct relative) relative_list;
+#include "event/procfs.h"
 
 /* A process with inherited counters, and its threads and children at the last look. */
 struct family {
     pid_t pid;
-    relative_list known;
+    precip_pid_list known; /* in order */
 };
 
 static PRECIP_VEC(struct family) families;
@@ -51,83 +43,61 @@ static struct precip_context *head_of(pid_t pid)
     return NULL;
 }
 
-static int compare_relatives(const void *a, const void *b)
+static int compare_pids(const void *a, const void *b)
 {
-    return PRECIP_COMPARE(((const struct relative *)a)->tid, ((const struct relative *)b)->tid);
+    return PRECIP_COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-static bool add_relative(relative_list *relatives, long tid, long parent_tid)
-{
-    if (!precip_vec_try_reserve(relatives, 1))
-        return false;
-    precip_vec_push(relatives, (struct relative){(pid_t)tid, (pid_t)parent_tid});
-    return true;
-}
-
-/* False if memory is short. */
-static bool list_relatives(pid_t pid, relative_list *relatives)
-{
-    precip_scoped(precip_pool_fini) struct precip_pool pool = {0};
-    const char *folder = precip_pool_format(&pool, "/proc/%d/task", pid);
-    bool complete = true;
-    for (const char *const *thread = precip_pool_folder(&pool, folder); *thread; thread++) {
-        long tid = strtol(*thread, NULL, 10), child;
-        precip_autofree char *children = precip_read_text("%s/%ld/children", folder, tid);
-        complete &= add_relative(relatives, tid, 0);
-        for (char *at = children; at && (child = strtol(at, &at, 10)) > 0;)
-            complete &= add_relative(relatives, child, tid);
-    }
-    precip_vec_sort(relatives, compare_relatives);
-    return complete && !pool.exhausted;
-}
-
-static struct family *add_family(pid_t pid)
+/* False if the process has one already, or memory is short. */
+static bool add_family(pid_t pid)
 {
     precip_vec_each (family, &families)
         if (family->pid == pid)
-            return NULL;
+            return false;
     if (!precip_vec_try_reserve(&families, 1))
-        return NULL;
+        return false;
     precip_vec_push(&families, (struct family){.pid = pid});
-    return precip_vec_last(&families);
+    return true;
+}
+
+static void adopt_if_new(const precip_pid_list *known, struct precip_context *parent, pid_t pid, pid_t tid)
+{
+    bool is_new = known && !(known->len && bsearch(&tid, known->items, known->len, sizeof(tid), compare_pids));
+    /* The engine's own thread, which this is, belongs to no workload. */
+    if (!is_new || !parent || !bequeaths(parent) || tid == gettid() || precip_context_of_task(tid))
+        return;
+    precip_task_fork(parent->tid, pid, tid);
+    add_family(pid);
+}
+
+/* Lists a process's threads and children. Those that are not `known` inherit counters, unless that is NULL. */
+static void look_for_relatives(pid_t pid, const precip_pid_list *known, precip_pid_list *relatives)
+{
+    precip_procfs_threads(pid, relatives);
+    struct precip_context *head = head_of(pid);
+    for (size_t i = 0, threads = relatives->len; i < threads; i++) {
+        pid_t thread = relatives->items[i];
+        size_t child = relatives->len;
+        adopt_if_new(known, head, pid, thread);
+        for (precip_procfs_children(thread, relatives); child < relatives->len; child++)
+            adopt_if_new(known, precip_context_of_task(thread), relatives->items[child], relatives->items[child]);
+    }
+    precip_vec_sort(relatives, compare_pids);
 }
 
 void precip_watch_begin(struct precip_context *context)
 {
-    struct family *family = bequeaths(context) ? add_family(context->pid) : NULL;
-    if (family)
-        list_relatives(family->pid, &family->known);
+    if (bequeaths(context) && add_family(context->pid))
+        look_for_relatives(context->pid, NULL, &precip_vec_last(&families)->known);
 }
 
-static void adopt(pid_t pid, const struct relative *relative)
-{
-    struct precip_context *parent = relative->parent_tid ? precip_context_of_task(relative->parent_tid) : head_of(pid);
-    pid_t process = relative->parent_tid ? relative->tid : pid;
-    /* The engine's own thread, which this is, belongs to no workload. */
-    if (parent && bequeaths(parent) && relative->tid != gettid() && !precip_context_of_task(relative->tid))
-        precip_task_fork(parent->tid, process, relative->tid);
-}
-
+/* Adopting a child adds a family, which moves the others. */
 static void look_at_family(size_t position)
 {
-    pid_t pid = families.items[position].pid;
-    precip_scoped(precip_vec_fini) relative_list now = {0};
-    if (!list_relatives(pid, &now))
-        return;
-    /* Threads go first, since they may be the parents of the children. */
-    for (int children = 0; children <= 1; children++)
-        precip_vec_each (relative, &now) {
-            const relative_list *known = &families.items[position].known;
-            if ((relative->parent_tid != 0) != children ||
-                (known->len && bsearch(relative, known->items, known->len, sizeof(*relative), compare_relatives)))
-                continue;
-            adopt(pid, relative);
-            if (children && head_of(relative->tid))
-                add_family(relative->tid);
-        }
-    relative_list before = families.items[position].known;
+    precip_scoped(precip_vec_fini) precip_pid_list known = families.items[position].known;
+    precip_pid_list now = {0};
+    look_for_relatives(families.items[position].pid, &known, &now);
     families.items[position].known = now;
-    now = before;
 }
 
 static bool is_bound_to_cpu(struct precip_context *context)
@@ -140,14 +110,15 @@ static bool is_bound_to_cpu(struct precip_context *context)
 
 static void look_at_task(struct precip_context *context)
 {
-    struct precip_thread_status status = precip_thread_status(context->pid, context->tid);
+    struct precip_task_stat stat;
+    bool seen = precip_procfs_stat(-1, context->tid, &stat), gone = !seen && (errno == ENOENT || errno == ESRCH);
     /* A process's first thread may end long before the others. */
-    if (status.gone || (status.zombie && !precip_context_has(context, PRECIP_PMU_COUNTS_CHILDREN))) {
+    if (gone || (seen && stat.state == 'Z' && !precip_context_has(context, PRECIP_PMU_COUNTS_CHILDREN))) {
         precip_task_exit(context->tid);
         return;
     }
-    if (status.cpu >= 0 && is_bound_to_cpu(context))
-        precip_task_migrate(context->tid, status.cpu);
+    if (seen && is_bound_to_cpu(context))
+        precip_task_migrate(context->tid, stat.cpu);
     /* By the next look there may be nothing left to read. */
     precip_context_advance(context);
     precip_each_counter (counter, context)

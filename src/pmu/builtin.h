@@ -26,6 +26,3 @@ enum precip_proc_event {
 
 /** The PMU of one of these drivers, which is registered on first use. NULL when memory is short. */
 struct precip_pmu *precip_builtin_pmu(const struct precip_pmu_driver *driver);
-
-/** Registers both, so that their events can be named. It may be called again. */
-PRECIP_MUST_USE struct precip_error *precip_pmu_register_builtin(void);

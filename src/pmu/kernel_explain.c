@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "event/list.h"
 
 #define SYSCTL "/proc/sys/kernel/perf_event_"
 
@@ -15,11 +16,6 @@ enum { PARANOID_NO_CPUS = 1, PARANOID_NO_KERNEL = 2, PARANOID_NOTHING = 3 };
 static bool syscall_is_blocked(void)
 {
     return syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0 && errno != EINVAL;
-}
-
-static bool is_hardware(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE || attr->type == PERF_TYPE_RAW;
 }
 
 static const char *why_denied(struct precip_pool *pool, const struct precip_event *request)
@@ -53,7 +49,7 @@ static const char *why_denied(struct precip_pool *pool, const struct precip_even
 
 static const char *why_unknown(struct precip_pool *pool, const struct perf_event_attr *attr)
 {
-    if (!is_hardware(attr))
+    if (!precip_generic_is_hardware(attr))
         return "this kernel does not have this event";
     for (const char *const *name = precip_sysfs_pmus(pool, "/sys"); *name; name++)
         if (precip_sysfs_is_core("/sys", *name))

@@ -115,7 +115,9 @@ static struct precip_error *look_up(Dwfl *session, const char *program, const ch
         return precip_error_new(ENOENT, "%s has no symbol '%s'; did you mean '%s'?", where, name,
                                 search.suggestion.best);
     if (!search.rank)
-        return precip_error_new(ENOENT, "%s has no symbol '%s'; it may be stripped, optimised away or in a library",
+        return precip_error_new(ENOENT,
+                                "%s has no symbol '%s'; it may be stripped, optimised away, or in a library, where "
+                                "only a running process (-p) can be watched",
                                 where, name);
     if (search.ambiguous)
         return precip_error_new(EINVAL, "%s has several symbols '%s'; give a mangled name or a number", where, name);
