@@ -212,7 +212,8 @@ PRECIP_MUST_USE struct precip_error *precip_event_list_tracefs(struct precip_eve
 
 /**
  * precip_event_open with the spec's attr, name, driver and filter. It also lowers :P until the PMU accepts it, and
- * leaves out the kernel if no mode was given and only user mode is permitted; the spec keeps what worked.
+ * leaves out the kernel if no mode was given and only user mode is permitted; the spec keeps what worked. A filter that
+ * is refused gives EBADMSG, so that it is not mistaken for an event that the machine lacks.
  */
 PRECIP_MUST_USE struct precip_error *precip_spec_open(struct precip_event_spec *spec, pid_t pid, int cpu,
                                                       const struct precip_open_options *options,

@@ -86,8 +86,9 @@ struct precip_error *precip_spec_open(struct precip_event_spec *spec, pid_t pid,
     PRECIP_TRY(open_permitted(spec, &target, event));
     if (spec->origin)
         join_origin(*event, spec->origin);
-    struct precip_error *error = spec->filter ? precip_event_set_filter(*event, spec->filter) : NULL;
-    if (error)
-        precip_event_close(precip_move(event));
-    return error;
+    precip_auto(precip_error) *error = spec->filter ? precip_event_set_filter(*event, spec->filter) : NULL;
+    if (!error)
+        return NULL;
+    precip_event_close(precip_move(event));
+    return precip_error_new(EBADMSG, "%s", precip_error_message(error));
 }

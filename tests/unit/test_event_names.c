@@ -1,81 +1,14 @@
 /* Event names, against the sysfs and tracefs trees of a made-up hybrid machine. */
-#include <ftw.h>
 #include <linux/hw_breakpoint.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "base/memory.h"
 #include "event/cpus.h"
 #include "events.h"
+#include "fake_machine.h"
 
-#define PMU(name) "bus/event_source/devices/" name
+/* The types of its PMUs. */
+enum { CORE = 4, ATOM = 10, IMC = 20, POWER = 30 };
 
-enum { CORE = 4, ATOM = 10, IMC = 20, POWER = 30, SPE = 40 };
-
-static const char *const tree[][2] = {
-    {PMU("cpu_core/type"), "4"},
-    {PMU("cpu_core/cpus"), "0-3"},
-    {PMU("cpu_core/format/event"), "config:0-7,32-35"},
-    {PMU("cpu_core/format/umask"), "config:8-15"},
-    {PMU("cpu_core/format/inv"), "config:23"},
-    {PMU("cpu_core/format/ldlat"), "config1:0-15"},
-    {PMU("cpu_core/format/broken"), "config:70"},
-    {PMU("cpu_core/events/mem-loads"), "event=0xcd,umask=0x1,ldlat=3"},
-    {PMU("cpu_core/events/by-unit"), "event=1,umask=?"},
-    {PMU("cpu_atom/type"), "10"},
-    {PMU("cpu_atom/cpus"), "4-5,8"},
-    {PMU("cpu_atom/format/event"), "config:0-7"},
-    {PMU("cpu_atom/events/mem-loads"), "event=0xd0"},
-    {PMU("uncore_imc_0/type"), "20"},
-    {PMU("uncore_imc_0/cpumask"), "0"},
-    {PMU("uncore_imc_0/format/event"), "config:0-7"},
-    {PMU("uncore_imc_1/type"), "21"},
-    {PMU("uncore_imc_1/cpumask"), "0"},
-    {PMU("uncore_imc_1/format/event"), "config:0-7"},
-    {PMU("uncore_imc_free_running_0/type"), "22"},
-    {PMU("power/type"), "30"},
-    {PMU("power/cpumask"), "0,4"},
-    {PMU("power/format/event"), "config:0-7"},
-    {PMU("power/events/energy-pkg"), "event=0x02"},
-    {PMU("power/events/energy-pkg.scale"), "2.5e-10"},
-    {PMU("power/events/energy-pkg.unit"), "Joules"},
-    {PMU("arm_spe_0/type"), "40"},
-    {PMU("arm_spe_0/cpumask"), "0-3"},
-    {PMU("arm_spe_0/format/inv_event_filter"), "config3:0-63"},
-    {"events/sched/enable", "0"},
-    {"events/sched/sched_switch/id", "300"},
-    {"events/sched/sched_wakeup/id", "301"},
-    {"events/irq/softirq_entry/id", "302"},
-};
-
-static char root[] = "/tmp/precip names XXXXXX";
 static struct precip_event_list *list;
-
-static int make_tree(__attribute__((unused)) void **state)
-{
-    assert_non_null(mkdtemp(root));
-    for (size_t i = 0; i < PRECIP_COUNT(tree); i++) {
-        precip_autofree char *path = precip_format("%s/%s", root, tree[i][0]);
-        for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
-            *slash = '\0';
-            mkdir(path, S_IRWXU);
-        }
-        precip_autofclose FILE *file = fopen(path, "w");
-        fprintf(file, "%s\n", tree[i][1]);
-    }
-    return 0;
-}
-
-static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,
-                        __attribute__((unused)) int kind, __attribute__((unused)) struct FTW *walk)
-{
-    return remove(path);
-}
-
-static int remove_tree(__attribute__((unused)) void **state)
-{
-    return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
 
 static int free_list(__attribute__((unused)) void **state)
 {
@@ -85,7 +18,7 @@ static int free_list(__attribute__((unused)) void **state)
 
 static void new_list(const char *sysfs)
 {
-    struct precip_list_options options = {.size = sizeof(options), .sysfs = sysfs, .tracefs = root};
+    struct precip_list_options options = {.size = sizeof(options), .sysfs = sysfs, .tracefs = fake_machine};
     free_list(NULL);
     assert_ok(precip_event_list_new(&options, &list));
 }
@@ -105,7 +38,7 @@ static struct precip_event_spec *parse_on(const char *sysfs, const char *text, s
 
 static struct precip_event_spec *parse(const char *text, size_t expected_specs)
 {
-    return parse_on(root, text, expected_specs);
+    return parse_on(fake_machine, text, expected_specs);
 }
 
 static void assert_event(const struct precip_event_spec *spec, uint32_t type, uint64_t config)
@@ -295,7 +228,7 @@ static void parse_listed(void *listed, const struct precip_event_info *info)
 TEST(every_listed_name_parses)
 {
     size_t listed = 0;
-    new_list(root);
+    new_list(fake_machine);
     assert_ok(precip_event_list_catalog(list, ~(unsigned)PRECIP_KIND_PATTERN, parse_listed, &listed));
     assert_int_equal(listed, 10 + 12 + 32 + 4 + 3);
 }
@@ -306,7 +239,7 @@ TEST(random_texts_parse_or_fail_cleanly)
         "cycles", "cs", "cpu_core", "imc", "mem:", "sched:", "event=", "name=", "0x10", "*",         "{", "}",
         ",",      ",",  "/",        "/",   ":",    "'",      "u",      "p",     " ",    "mem-loads", "r1"};
     uint64_t seed = 3;
-    new_list(root);
+    new_list(fake_machine);
     for (int round = 0; round < 3000; round++) {
         char text[128] = "", *end = text;
         for (uint64_t length = 1 + seeded_random(&seed) % 8; length--;)
@@ -347,5 +280,6 @@ int main(void)
         cmocka_unit_test_teardown(random_texts_parse_or_fail_cleanly, free_list),
         cmocka_unit_test_teardown(cpu_lists_are_sorted_and_checked, free_list),
     };
-    return cmocka_run_group_tests(tests, make_tree, remove_tree);
+    make_fake_machine();
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
