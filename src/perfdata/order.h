@@ -16,7 +16,16 @@ struct order *order_new(void);
 void order_free(struct order *order);
 PRECIP_DEFINE_AUTO(order)
 
-/** `bytes` must stay valid until it has been popped. recording_time_of gives the time. */
+enum { ORDER_BLOCK_SIZE = 256 << 10 };
+
+/** ORDER_BLOCK_SIZE aligned bytes to read records into. They are reused once they are put back and popped. */
+void *order_get_block(struct order *order);
+void order_put_block(struct order *order, void *block);
+
+/** Queues a record that lies in `block`. recording_time_of gives the time. */
+void order_push_in_block(struct order *order, void *block, uint64_t time_ns, const struct perf_event_header *bytes);
+
+/** Queues a record that stays valid until it has been popped. */
 void order_push(struct order *order, uint64_t time_ns, const struct perf_event_header *bytes);
 
 /** Queues `size` bytes of the queue's own, aligned to 8, which the caller fills with a record. */
@@ -27,5 +36,11 @@ void order_end_round(struct order *order);
 /** Releases all that is queued and no newer than this; UINT64_MAX at the end. */
 void order_release(struct order *order, uint64_t time_ns);
 
-/** The oldest released record, valid until the next call on the queue; NULL when there is none. */
+/** The oldest released record, valid until the next pop; NULL when there is none. */
 const struct perf_event_header *order_pop(struct order *order);
+
+/** The oldest record, released or not. */
+const struct perf_event_header *order_pop_early(struct order *order);
+
+/** The size of the blocks in use. */
+size_t order_held_bytes(const struct order *order);

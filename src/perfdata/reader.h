@@ -1,9 +1,15 @@
 /* Reads perf.data in any of its forms, as one stream of records in time order. Knows no symbols. */
 #pragma once
 
+#include "perfdata/format.h"
 #include "perfdata/recording.h"
 
 struct reader;
+
+struct event_counts {
+    uint64_t samples, exact_samples; /* its SAMPLE records, and those with EXACT_IP */
+    uint64_t derived_samples;        /* from another event's group reads, or from AUX data */
+};
 
 /** What has been met since the last rewind. */
 struct reader_stats {
@@ -12,10 +18,14 @@ struct reader_stats {
     bool unfinished;           /* the writer has not closed the file */
     const char *damage;        /* why reading stopped early, or NULL */
     const char *skipped_trace; /* the name of a hardware trace that was passed over, or NULL */
+    uint64_t records_by_type[RECORD_USER_END_KNOWN];
+    struct event_counts *events; /* one for each event */
 };
 
 /** `path` is a file, a `--threads` folder, or "-". The events are known once it returns. */
 PRECIP_MUST_USE struct precip_error *reader_open(const char *path, struct reader **reader);
+/** The same for an open file or pipe, which stays the caller's. `name` is for messages. */
+PRECIP_MUST_USE struct precip_error *reader_open_fd(int fd, const char *name, struct reader **reader);
 void reader_free(struct reader *reader);
 PRECIP_DEFINE_AUTO(reader)
 

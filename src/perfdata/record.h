@@ -41,7 +41,7 @@ struct record_mmap {
     const char *path;
     struct build_id build_id; /* from the record, or else from the file's table */
     uint32_t major, minor;
-    uint64_t inode;
+    uint64_t inode, generation;
     uint32_t prot, flags; /* as for mmap(); 0 if unknown */
     bool executable;
 };

@@ -5,13 +5,14 @@
 #include "base/error.h"
 #include "perfdata/record.h"
 
-enum { RECORDING_MAX_EVENTS = 16384 };
+enum { RECORDING_MAX_EVENTS = 16384, RECORDING_MAX_IDS = 4 << 20 };
 
 /** Byte offsets in a SAMPLE record, worked out once from the attr; 0 for a field that is not there. */
 struct sample_layout {
     uint8_t ip, tid, time, addr, id, cpu, period;
     uint8_t fixed_size;   /* up to the first field of varying size */
     uint8_t trailer_size; /* of the event's other records */
+    uint8_t trailer_id;   /* counted back from their end */
     uint8_t user_reg_count, intr_reg_count;
     bool branch_counters, is_ibs_op;
 };
@@ -27,6 +28,7 @@ struct recording_event {
 };
 
 struct tracepoint_format {
+    uint64_t key;              /* the tracepoint's id, which is the config of its events */
     const char *system, *text; /* as in tracefs: events/SYSTEM/NAME/format */
 };
 
@@ -56,10 +58,12 @@ struct recording {
     PRECIP_VEC(const char *) command_line;
     uint32_t cpus_online, cpus_available;
     uint64_t memory_kib;
-    PRECIP_VEC(struct tracepoint_format) formats;
+    uint64_t written_ns; /* when the file was last changed, by CLOCK_REALTIME; 0 for a pipe or a live stream */
+    PRECIP_MAP(struct tracepoint_format) formats;
     PRECIP_VEC(struct recorded_build_id) build_ids;
     PRECIP_VEC(struct recorded_feature) features; /* the writer copies those that it does not make itself */
     struct time_conversion time_conversion;       /* SPE timestamps need it */
+    uint8_t long_size;                            /* of the kernel, for tracepoint fields */
     bool big_endian;                              /* the writer was: `raw` bytes and `features` keep its order */
     bool corrected;                               /* written by `precip inject`: never correct it again */
     struct precip_arena arena;
@@ -68,6 +72,7 @@ struct recording {
         uint32_t event;
     }) event_of_id;
     struct precip_index build_id_index;
+    bool layouts_differ; /* the events' samples hold their time in different places */
 };
 
 struct recording *recording_new(void);
@@ -80,6 +85,27 @@ void recording_add_event(struct recording *recording, const struct perf_event_at
 
 /** Ties one more kernel id to an event. */
 void recording_add_id(struct recording *recording, uint32_t event, uint64_t id);
+
+/** Names an event's PMU, which decides how its raw and AUX data are decoded. */
+void recording_set_pmu(struct recording *recording, uint32_t event, const char *pmu);
+
+/** Makes an event a member of a group. */
+void recording_set_leader(struct recording *recording, uint32_t event, uint32_t leader);
+
+static inline bool recording_is_swapped(const struct recording *recording)
+{
+    return recording->big_endian != (__BYTE_ORDER == __BIG_ENDIAN);
+}
+
+bool recording_event_is_spe(const struct recording_event *event);
+
+/** Copies `length` bytes of `text`. `system` lives as long as the recording. */
+void recording_add_format(struct recording *recording, const char *system, const char *text, size_t length);
+/** NULL if there is none for this tracepoint. */
+const struct tracepoint_format *recording_find_format(const struct recording *recording, uint64_t id);
+
+/** NULL if the file has no such section. */
+const struct precip_bytes *recording_feature(const struct recording *recording, uint32_t id);
 
 /** A copy that lives as long as the recording. */
 const char *recording_keep(struct recording *recording, const char *text);
@@ -94,6 +120,12 @@ void recording_set_attr(struct recording *recording, uint32_t event, const struc
 bool recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id, unsigned cpumode);
 /** NULL if the table has none. */
 const struct build_id *recording_build_id(const struct recording *recording, const char *path);
+
+/** The index of the event with this id; -1 if there is none. */
+int recording_find_id(const struct recording *recording, uint64_t id);
+
+/** The index of the event that made an aligned, native record; -1 for a sample of no known event. */
+int recording_event_of(const struct recording *recording, const struct perf_event_header *bytes);
 
 /** The time of an aligned, native record, without decoding it; 0 if it has none. */
 uint64_t recording_time_of(const struct recording *recording, const struct perf_event_header *bytes);

@@ -1,0 +1,203 @@
+#include "perfdata/scanner.h"
+
+#include "perfdata/stream.h"
+#include "perfdata/swap.h"
+
+enum {
+    SLICE_BYTES = 128 << 10,
+    /* How far the queue may grow before its oldest records leave, whatever may still come. */
+    WINDOW_WITHOUT_ROUNDS = 64 << 20,
+    WINDOW_WITH_ROUNDS = 1 << 30,
+    DEFERRED_SEARCH_DEPTH = 16,
+};
+
+struct source {
+    struct stream stream;
+    uint64_t newest_ns;
+};
+
+struct deferred_record {
+    struct perf_event_header header;
+    uint64_t cookie, depth, frames[];
+};
+
+/** The deferred call chains of one thread that are still in the queue, from `first` on. */
+struct deferred_chains {
+    int32_t key;
+    size_t first;
+    PRECIP_VEC(const struct deferred_record *) queued;
+};
+
+struct scanner {
+    const struct container *container;
+    struct reader_stats *stats;
+    struct order *order;
+    PRECIP_VEC(struct source) sources; /* those that have not ended */
+    size_t window_bytes;
+    bool has_rounds, is_timed;
+    PRECIP_MAP(struct deferred_chains) deferred;
+};
+
+struct scanner *scanner_new(const struct input *input, const struct container *container, struct reader_stats *stats)
+{
+    struct scanner *scanner = precip_new(struct scanner);
+    *scanner = (struct scanner){
+        .container = container,
+        .stats = stats,
+        .order = order_new(),
+        .window_bytes = WINDOW_WITHOUT_ROUNDS + input->files.len * 4 * ORDER_BLOCK_SIZE,
+        .has_rounds = input->files.len == 1,
+        /* Where only the samples have a time, sorting them would part them from their mappings. */
+        .is_timed = container->recording->events.items->attr.sample_id_all,
+    };
+    precip_vec_each (file, &input->files) {
+        struct stream stream = {
+            .file = file, .blocks = scanner->order, .swapped = container->swapped, .inflates = true};
+        precip_vec_push(&scanner->sources, (struct source){.stream = stream});
+        stats->bytes_total += file->data.size;
+    }
+    return scanner;
+}
+
+void scanner_free(struct scanner *scanner)
+{
+    if (!scanner)
+        return;
+    precip_vec_each (source, &scanner->sources)
+        stream_fini(&source->stream);
+    precip_vec_each (chains, &scanner->deferred)
+        precip_vec_fini(&chains->queued);
+    precip_vec_fini(&scanner->sources);
+    precip_map_fini(&scanner->deferred);
+    order_free(scanner->order);
+    free(scanner);
+}
+
+/** NULL if the record is malformed. */
+static struct deferred_chains *chains_of(struct scanner *scanner, const struct perf_event_header *bytes)
+{
+    const struct deferred_record *deferred = (const void *)bytes;
+    struct record record;
+    if (bytes->size < sizeof(*deferred) || deferred->depth > (bytes->size - sizeof(*deferred)) / WORD ||
+        !recording_decode(scanner->container->recording, bytes, &record))
+        return NULL;
+    return precip_map_put(&scanner->deferred, record.tid, NULL);
+}
+
+static void remember_deferred(struct scanner *scanner, const struct perf_event_header *bytes)
+{
+    struct deferred_chains *chains = chains_of(scanner, bytes);
+    if (chains)
+        precip_vec_push(&chains->queued, (const void *)bytes);
+}
+
+static void forget_deferred(struct scanner *scanner, const struct perf_event_header *bytes)
+{
+    struct deferred_chains *chains = chains_of(scanner, bytes);
+    if (!chains)
+        return;
+    /* It is the first, unless the thread moved to a CPU whose buffer was drained earlier. */
+    size_t at = chains->first;
+    while (chains->queued.items[at] != (const void *)bytes)
+        at++;
+    chains->queued.items[at] = chains->queued.items[chains->first++];
+    if (chains->first * 2 >= chains->queued.len) {
+        precip_vec_splice(&chains->queued, 0, chains->first, 0);
+        chains->first = 0;
+    }
+}
+
+static void queue_record(struct scanner *scanner, struct source *source, struct perf_event_header *bytes)
+{
+    const struct recording *recording = scanner->container->recording;
+    if (source->stream.swapped)
+        swap_record(recording, bytes);
+    uint64_t time_ns = scanner->is_timed ? recording_time_of(recording, bytes) : 0;
+    source->newest_ns = time_ns;
+    if (source->stream.block)
+        order_push_in_block(scanner->order, source->stream.block, time_ns, bytes);
+    else
+        bytes = memcpy(order_push_space(scanner->order, time_ns, bytes->size), bytes, bytes->size);
+    if (bytes->type == RECORD_CALLCHAIN_DEFERRED)
+        remember_deferred(scanner, bytes);
+}
+
+/** True at the end of a round. */
+static bool pass_record(struct scanner *scanner, uint32_t type)
+{
+    if (record_type_name(type))
+        scanner->stats->records_by_type[type]++;
+    else
+        scanner->stats->unknown_records++;
+    if (type != RECORD_FINISHED_ROUND || !scanner->has_rounds)
+        return false;
+    order_end_round(scanner->order);
+    scanner->window_bytes = WINDOW_WITH_ROUNDS;
+    return true;
+}
+
+static void end_source(struct scanner *scanner, struct source *source)
+{
+    struct reader_stats *stats = scanner->stats;
+    if (!stats->damage)
+        stats->damage = source->stream.damage;
+    if (!stats->damage && source->stream.ends_in_record && !stats->unfinished)
+        stats->damage = "the data ends in the middle of a record";
+    stats->bytes_read += source->stream.file->data.size - source->stream.read_bytes;
+    stream_fini(&source->stream);
+    *source = scanner->sources.items[--scanner->sources.len];
+    if (!scanner->sources.len)
+        order_release(scanner->order, UINT64_MAX);
+}
+
+/** Queues some more records, from the file that is furthest behind. */
+static void scan_slice(struct scanner *scanner)
+{
+    struct source *source = scanner->sources.items;
+    precip_vec_each (other, &scanner->sources)
+        if (other->newest_ns < source->newest_ns)
+            source = other;
+    uint64_t read_before = source->stream.read_bytes;
+    struct perf_event_header *bytes = NULL;
+    for (size_t scanned = 0; scanned < SLICE_BYTES && (bytes = stream_next(&source->stream)); scanned += bytes->size) {
+        if (bytes->type && bytes->type < RECORD_KERNEL_END_KNOWN) {
+            scanner->stats->records_by_type[bytes->type]++;
+            queue_record(scanner, source, bytes);
+        } else if (pass_record(scanner, bytes->type)) {
+            break;
+        }
+    }
+    scanner->stats->bytes_read += source->stream.read_bytes - read_before;
+    if (!bytes)
+        end_source(scanner, source);
+}
+
+const struct perf_event_header *scanner_next(struct scanner *scanner)
+{
+    const struct perf_event_header *bytes;
+    while (!(bytes = order_pop(scanner->order)) && scanner->sources.len) {
+        if (order_held_bytes(scanner->order) > scanner->window_bytes && (bytes = order_pop_early(scanner->order)))
+            break;
+        scan_slice(scanner);
+    }
+    if (bytes && bytes->type == RECORD_CALLCHAIN_DEFERRED)
+        forget_deferred(scanner, bytes);
+    return bytes;
+}
+
+struct precip_bytes scanner_deferred_frames(struct scanner *scanner, int32_t tid, uint64_t cookie)
+{
+    for (;;) {
+        const struct deferred_chains *chains = precip_map_find(&scanner->deferred, tid);
+        size_t waiting = chains ? chains->queued.len - chains->first : 0;
+        for (size_t i = 0; i < MIN(waiting, DEFERRED_SEARCH_DEPTH); i++) {
+            const struct deferred_record *deferred = chains->queued.items[chains->first + i];
+            if (deferred->cookie == cookie)
+                return (struct precip_bytes){(const uint8_t *)deferred->frames, deferred->depth * WORD};
+        }
+        if (waiting >= DEFERRED_SEARCH_DEPTH || !scanner->sources.len ||
+            order_held_bytes(scanner->order) > WINDOW_WITHOUT_ROUNDS)
+            return (struct precip_bytes){0};
+        scan_slice(scanner);
+    }
+}
