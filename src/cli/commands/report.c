@@ -1,0 +1,131 @@
+#include "view/report.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "view/tui/tui.h"
+
+struct settings {
+    struct input_settings input;
+    struct report_options report;
+    const char *sort, *fields, *call_graph;
+    enum option_switch children, inlines;
+    bool stdio, tui, json, samples, period, inverted, memory;
+};
+
+static const char *default_keys(const struct settings *settings)
+{
+    if (settings->report.table.branches)
+        return "comm,dso_from,symbol_from,symbol_to,mispredict";
+    return settings->memory ? "local_weight,mem,symbol,dso,symbol_daddr,snoop,tlb,locked" : "comm,dso,symbol";
+}
+
+static struct precip_error *choose_columns(struct settings *settings)
+{
+    struct column_list *columns = &settings->report.columns;
+    struct key_list *keys = &settings->report.table.keys;
+    bool wanted[COLUMN_KEY] = {true, true, settings->samples, settings->period};
+    for (enum column_kind kind = 0; kind < COLUMN_KEY && !settings->fields; kind++)
+        if (wanted[kind])
+            column_list_add(columns, (struct column){kind, NULL});
+    PRECIP_TRY(column_list_parse(settings->fields ?: "", columns, keys));
+    PRECIP_TRY(column_list_parse(settings->sort ?: keys->len ? "" : default_keys(settings), columns, keys));
+    settings->input.profile.by_cpu = key_list_needs_cpu(keys);
+    return keys->len ? NULL : key_list_parse("", keys);
+}
+
+static struct precip_error *choose_stacks(struct settings *settings)
+{
+    struct report_options *report = &settings->report;
+    report->graph = GRAPH_DEFAULTS;
+    report->graph.threshold = report->percent_limit ?: report->graph.threshold;
+    PRECIP_TRY(graph_options_parse(settings->call_graph ?: "", &report->graph));
+    if (settings->inverted)
+        report->graph.order = ORDER_CALLER;
+    if (settings->json || report->table.branches)
+        report->graph.style = GRAPH_NONE;
+    bool by_default = !settings->json && !settings->memory && !settings->fields;
+    report->table.children = settings->children ? settings->children == SWITCH_ON : by_default;
+    report->table.inlines = settings->inlines != SWITCH_OFF;
+    settings->input.profile.stacks = report->table.children || report->graph.style != GRAPH_NONE;
+    return NULL;
+}
+
+static struct precip_error *browse(struct settings *settings, struct profile *profile)
+{
+    struct tui_options options = {
+        .command = "report",
+        .percent_limit = settings->report.percent_limit,
+        .show_samples = settings->samples,
+        .show_period = settings->period,
+        .callers_first = settings->report.graph.order ? settings->report.graph.order == ORDER_CALLEE
+                                                      : !settings->report.table.children,
+    };
+    PRECIP_TRY(profile_find_event(profile, NULL, &settings->report.table.event));
+    return tui_report(profile, &settings->report.table, &options);
+}
+
+static struct precip_error *run(void *given, __attribute__((unused)) char **operands,
+                                __attribute__((unused)) int *status)
+{
+    struct settings *settings = given;
+    precip_auto(profile) *profile = NULL;
+    PRECIP_TRY(choose_columns(settings));
+    PRECIP_TRY(choose_stacks(settings));
+    PRECIP_TRY(input_load(&settings->input, &profile));
+    PRECIP_TRY(hit_filter_check(&settings->report.table.filter, profile));
+    if (settings->json)
+        return report_print_json(stdout, profile, &settings->report);
+    bool wants_text = settings->stdio || settings->report.quiet || settings->report.separator;
+    if (settings->tui || (!wants_text && output_is_interactive()))
+        return browse(settings, profile);
+    struct screen screen = output_paged();
+    return report_print(&screen, profile, &settings->report);
+}
+
+#define SETTING(member) offsetof(struct settings, member)
+
+static const struct cli_option options[] = {
+    {"stdio", 0, OPTION_FLAG, SETTING(stdio), .help = "print text, also on a terminal"},
+    {"tui", 0, OPTION_FLAG, SETTING(tui), .help = "browse in the terminal, which is the default there"},
+    {"json", 0, OPTION_FLAG, SETTING(json), .help = "print one JSON object"},
+    {"sort", 's', OPTION_TEXT, SETTING(sort), "KEYS",
+     .help = "group by these: comm, dso, symbol, srcline, srcfile, symoff, pid, tid, tgid, cpu, type, typeoff, "
+             "typecln, mem and more"},
+    {"fields", 'F', OPTION_TEXT, SETTING(fields), "COLUMNS",
+     .help = "overhead, overhead_children, sample, period and sort keys, in order"},
+    {"show-nr-samples", 'n', OPTION_FLAG, SETTING(samples), .help = "add a column of sample counts"},
+    {"show-total-period", 0, OPTION_FLAG, SETTING(period), .help = "add a column of event counts"},
+    {"percent-limit", 0, OPTION_NUMBER, SETTING(report.percent_limit), "PERCENT",
+     .help = "leave out rows below this share"},
+    {"children", 0, OPTION_SWITCH, SETTING(children),
+     .help = "add callees' samples to their callers; on for text with stacks"},
+    {"call-graph", 'g', OPTION_TEXT, SETTING(call_graph), "HOW",
+     "graph, fractal, flat, folded or none; caller or callee; a threshold in percent; a limit on lines", "graph"},
+    {"inverted", 'G', OPTION_FLAG, SETTING(inverted), .help = "the same as -g caller"},
+    {"inline", 0, OPTION_SWITCH, SETTING(inlines), .help = "show inlined functions as frames; on by default"},
+    {"branch-stack", 'b', OPTION_FLAG, SETTING(report.table.branches),
+     .help = "count the recorded branches instead of samples"},
+    {"mem-mode", 0, OPTION_FLAG, SETTING(memory), .help = "sort by latency, data source and data address"},
+    {"field-separator", 't', OPTION_TEXT, SETTING(report.separator), "TEXT",
+     .help = "part columns by this, without padding"},
+    {"quiet", 'q', OPTION_FLAG, SETTING(report.quiet), .help = "print the rows only"},
+    {0},
+};
+
+const struct command command_report = {
+    .name = "report",
+    .summary = "show where a recording's samples fall",
+    .description = "Groups the samples of a recording by command, shared object and function, or by other keys. Each "
+                   "sample counts for the instruction that is blamed for it, and a summary says how far to trust that.",
+    .examples = "precip report  # browse perf.data\n"
+                "precip report --stdio --no-children -s srcline  # the hottest source lines\n"
+                "precip report --no-children -g callee -S memcpy  # who calls memcpy\n"
+                "precip report -s type,typeoff  # the hottest struct fields",
+    .groups = (const struct option_group[]){{input_file_options, SETTING(input)},
+                                            {options, 0},
+                                            {filter_options, SETTING(report.table.filter)},
+                                            {input_range_options, SETTING(input)},
+                                            {input_code_options, SETTING(input)},
+                                            {0}},
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

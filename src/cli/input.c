@@ -1,0 +1,71 @@
+#include "cli/input.h"
+
+#include <sys/stat.h>
+
+#include "cli/output.h"
+
+#define INPUT(member) offsetof(struct input_settings, member)
+#define FILTER(member) offsetof(struct hit_filter, member)
+
+const struct cli_option input_file_options[] = {
+    {"input", 'i', OPTION_LIST, INPUT(paths), "FILE",
+     .help = "read this instead of perf.data; - is stdin; several add up"},
+    {"force", 'f', OPTION_FLAG, INPUT(force), .help = "read a file that another user owns, which precip always does"},
+    {0},
+};
+
+const struct cli_option input_range_options[] = {
+    {"time", 0, OPTION_TEXT, INPUT(profile.time), "RANGE",
+     .help = "only START,STOP in seconds, or shares: 10%/2, 0%-50%"},
+    {"pid", 0, OPTION_TEXT, INPUT(profile.pids), "LIST", .help = "only these processes"},
+    {"tid", 0, OPTION_TEXT, INPUT(profile.tids), "LIST", .help = "only these threads"},
+    {"cpu", 'C', OPTION_TEXT, INPUT(profile.cpus), "LIST", .help = "only these CPUs, as in 0,2-3"},
+    {0},
+};
+
+const struct cli_option input_code_options[] = {
+    {"skid", 0, OPTION_CHOICE, INPUT(skid), "on|off",
+     .help = "off leaves samples where they were recorded, as perf does"},
+    {"vmlinux", 'k', OPTION_PATH, INPUT(profile.binaries.vmlinux), "FILE", .help = "the kernel's image"},
+    {"kallsyms", 0, OPTION_PATH, INPUT(profile.binaries.kallsyms), "FILE", .help = "the kernel's symbols"},
+    {"symfs", 0, OPTION_PATH, INPUT(profile.binaries.symfs), "FOLDER", .help = "look for binaries under this root"},
+    {"source-map", 0, OPTION_TEXT, INPUT(profile.binaries.source_map), "OLD=NEW",
+     .help = "sources built under OLD are now under NEW; several are parted by commas"},
+    {"no-demangle", 0, OPTION_FLAG, INPUT(profile.binaries.no_demangle), .help = "show symbols as the linker has them"},
+    {0},
+};
+
+const struct cli_option filter_options[] = {
+    {"comms", 'c', OPTION_TEXT, FILTER(comms), "LIST", .help = "only these commands"},
+    {"dsos", 'd', OPTION_TEXT, FILTER(dsos), "LIST", .help = "only these shared objects"},
+    {"symbols", 'S', OPTION_TEXT, FILTER(symbols), "LIST", .help = "only these functions"},
+    {0},
+};
+
+struct profile_options input_profile_options(const struct input_settings *input)
+{
+    struct profile_options options = input->profile;
+    options.keep_skid = input->skid == SKID_OFF;
+    options.binaries.notices = stderr_notices();
+    options.progress = output_progress;
+    return options;
+}
+
+struct precip_error *input_check_output(const struct profile *profile, const char *path)
+{
+    struct stat output, input;
+    for (size_t i = 0; !stat(path, &output) && i < profile->sources.len; i++)
+        if (!stat(profile_source_path(profile, i), &input) && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return precip_error_new(EINVAL, "%s is the recording that is being read; give -o another name", path);
+    return NULL;
+}
+
+struct precip_error *input_load(const struct input_settings *input, struct profile **profile)
+{
+    static const char *const default_path = "perf.data";
+    struct profile_options options = input_profile_options(input);
+    if (!input->paths.len)
+        return profile_load(&default_path, 1, &options, profile);
+    return profile_load(input->paths.items, input->paths.len, &options, profile);
+}
