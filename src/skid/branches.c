@@ -50,5 +50,8 @@ struct step *branches_previous(struct skid *skid, const struct skid_evidence *ev
     uint64_t run = record->sample.ip - branch->to;
     if (run)
         return run <= MAX_RUN_BYTES && runs_straight(sampled->addr - run, sampled) ? step_before(sampled) : NULL;
-    return arrival_step_at(skid, space_resolve(evidence->space, branch->from, record->time_ns));
+    struct step *from = arrival_step_at(skid, space_resolve(evidence->space, branch->from, record->time_ns));
+    bool is_direct =
+        from && !from->indirect && (from->flow == FLOW_BRANCH || from->flow == FLOW_JUMP || from->flow == FLOW_CALL);
+    return is_direct && branch->from + from->target_offset != branch->to ? NULL : from;
 }

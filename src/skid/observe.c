@@ -116,11 +116,9 @@ static struct code foresee(const struct arrival *arrival, uint64_t contradicted,
     return resolve(evidence, witness_reg(witness, target->reg) & arch->code_address_mask);
 }
 
-enum { X86_RESUME_FLAG = 1 << 16 };
-
 static bool was_restarted(const struct witness *witness)
 {
-    return witness_has(witness, REG_FLAGS) && (witness_reg(witness, REG_FLAGS) & X86_RESUME_FLAG);
+    return witness_has(witness, REG_FLAGS) && (witness_reg(witness, REG_FLAGS) & witness->layout->arch->flags.resume);
 }
 
 static observation_id look_closely(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence,

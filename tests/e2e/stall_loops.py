@@ -3,14 +3,15 @@
 Registers: r12 walks the cache lines, r13 is a random number, r14 is their base, r15 counts turns, rbx is the state.
 In a stall, `@` marks the instruction to blame. `TARGET` is where the pointer at 8(%r12) leads.
 """
-import re
+from collections import Counter
+from dataclasses import dataclass, field
 
 RANDOM = "imul %rbp,%r13; inc %r13"
 RANDOM_LINE = f"{RANDOM}; mov %r13,%rax; shr $42,%rax; shl $6,%rax"
 
 STALLS = {
     "load": "@mov (%r12),%r12",
-    "sqrtsd": "addsd %xmm1,%xmm0; @sqrtsd %xmm0,%xmm0",
+    "sqrtsd": "@sqrtsd %xmm0,%xmm0",
     "xadd": "@lock xadd %rax,64(%rbx)",
     "pause": "@pause",
     "rdtsc": "@rdtsc",
@@ -65,22 +66,50 @@ def function(name, text):
 
 def loop(name, body, shape):
     """The loop's functions, all named after it, and its row in the table of loops."""
-    body = body.replace("@", f"culprit.{name} = .; ").replace("TARGET", f".L{name}")
+    body = body.replace("@", f".Lculprit.{name}: ").replace("TARGET", f".L{name}")
     main, _, leaf = shape.replace("BODY", body).partition("LEAF")
     text = function(name, f"{ENTER}; {main}; {LEAVE}")
-    target = f".L{name}" if f".L{name}" in body else "0"
+    target = f".L{name}" if f".L{name}:" in body else "0"
     if leaf:
         text += function(f"{name}.leaf", leaf)
     if "call *" in body:
         target = f"{name}.callee"
         text += function(target, "lea 1(%r8),%r8; xor %r8,%r9; ret")
-    return text + f".pushsection .data; .quad {name}, {target}; .popsection\n"
+    return text + (f'.Lend.{name}: .pushsection .rodata; .Lname.{name}: .asciz "{name}"; .data;'
+                   f".quad {name}, {target}, .Lname.{name}, .Lculprit.{name}, .Lend.{name}; .popsection\n")
 
 
 def assembly(bodies, shapes=SHAPES):
-    """Loops named BODY_SHAPE. The absolute symbol `offset.NAME` is the culprit's distance from `loops_start`."""
-    text = ".data; .globl loops; loops:; .text; loops_start:\n"
-    text += "".join(loop(f"{kind}_{form}", body, shape) for kind, body in bodies.items()
+    """Loops named BODY_SHAPE, to be linked with stalls.c."""
+    loops = "".join(loop(f"{kind}_{form}", body, shape) for kind, body in bodies.items()
                     for form, shape in shapes.items())
-    text = re.sub(r"culprit\.(\w+) = \.", r"offset.\1 = . - loops_start", text)
-    return text + '.data; .quad 0, 0; .section .note.GNU-stack,"",@progbits\n'
+    return f'.data; .globl loops; loops:; .text\n{loops}.data; .quad 0; .section .note.GNU-stack,"",@progbits\n'
+
+
+@dataclass
+class Loop:
+    start: int
+    culprit: int
+    end: int
+    raw: Counter = field(default_factory=Counter)
+    corrected: Counter = field(default_factory=Counter)
+
+    def percent(self, counts=None):
+        counts = self.corrected if counts is None else counts
+        return 100 * counts[self.culprit] / max(sum(counts.values()), 1)
+
+    def is_on_top(self):
+        return self.corrected[self.culprit] == max(self.corrected.values())
+
+
+def tally(program_output, script_output):
+    """The loops by name, with the samples of `precip script -G -F ip,rawip`."""
+    loops = {name: Loop(*(int(address, 16) for address in addresses))
+             for name, *addresses in map(str.split, program_output.splitlines())}
+    for line, count in Counter(script_output.splitlines()).items():
+        ip, raw = (int(address, 16) for address in line.split())
+        for found in loops.values():
+            if found.start <= raw < found.end:
+                found.raw[raw] += count
+                found.corrected[ip] += count
+    return loops

@@ -1,5 +1,9 @@
-/* Runs the loops that tests/e2e/stall_loops.py writes, each for the same CPU time. usage: stalls MILLISECONDS */
+/*
+ * Runs the loops that tests/e2e/stall_loops.py writes, each for the same CPU time. usage: stalls MILLISECONDS
+ * Prints a line for each: its name, and the addresses of its start, its culprit and its end.
+ */
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -23,6 +27,8 @@ struct state {
 struct loop {
     void (*run)(struct state *state, long turns);
     void (*target)(void); /* where the loop's indirect jump or call goes */
+    const char *name;
+    const void *culprit, *end;
 };
 
 extern const struct loop loops[];
@@ -49,6 +55,7 @@ int main(int argc, char **argv)
             lines[i].function = loop->target;
         for (double end = cpu_ms() + strtod(argv[1], NULL); cpu_ms() < end;)
             loop->run(&state, TURNS);
+        printf("%s %p %p %p\n", loop->name, (void *)loop->run, loop->culprit, loop->end);
     }
     return 0;
 }
