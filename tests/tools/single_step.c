@@ -107,7 +107,7 @@ static void read_state(const struct target *target, struct state *state)
         const char *hex = stub_reply(target);
         for (size_t i = 0; i <= ARM64_PC; i++) {
             char word[17] = {0};
-            all[i] = bswap_64(strtoull(strncpy(word, hex + 16 * i, 16), NULL, 16));
+            all[i] = bswap_64(strtoull(memcpy(word, hex + 16 * i, 16), NULL, 16));
         }
     } else {
         struct user_regs_struct regs;

@@ -1,0 +1,97 @@
+"""Blame on this machine, in loops whose slow instruction is known."""
+import re
+import unittest
+from pathlib import Path
+
+import stall_loops
+from support import Case, need_arch
+
+TIMER = ["-e", "cpu-clock:u", "-F", "10000"]
+BRANCHES = ["branch", "skip", "branchload", "branchcmp"]
+
+
+def is_measured():
+    """Whether this is the processor that the figures were measured on. Others are held to looser ones."""
+    cpu = Path("/proc/cpuinfo").read_text()
+    return "AuthenticAMD" in cpu and bool(re.search(r"cpu family\s*: 26\n", cpu))
+
+
+class Loops(Case):
+    @classmethod
+    def setUpClass(cls):
+        need_arch("x86_64")
+        super().setUpClass()
+        (cls.dir / "loops.s").write_text(stall_loops.assembly({**stall_loops.STALLS, **stall_loops.CHEAP}))
+        program = cls.compile("stalls.c", "-no-pie", "loops.s")
+        cls.loops = cls.tally(cls.precip("record", *TIMER, program, 40).stdout, "perf.data")
+
+    @classmethod
+    def tally(cls, printed, recording):
+        return stall_loops.tally(printed, cls.precip("script", "-G", "-F", "ip,rawip", "-i", recording).stdout)
+
+    def shapes(self, kind, loops=None):
+        return {shape: (loops or self.loops)[f"{kind}_{shape}"] for shape in stall_loops.SHAPES}
+
+    def check_stalls(self, kinds, loops=None):
+        """One shape may fall short, since a loaded machine disturbs some loops."""
+        for kind in kinds:
+            with self.subTest(kind):
+                found = {shape: round(loop.percent()) for shape, loop in self.shapes(kind, loops).items()}
+                self.assertGreaterEqual(sorted(found.values())[1], 85 if is_measured() else 40, found)
+
+    def test_the_slow_instruction_gets_its_loop(self):
+        self.check_stalls(kind for kind in stall_loops.STALLS if kind not in BRANCHES)
+
+    def test_an_unpredictable_branch_is_on_top(self):
+        if not is_measured():
+            raise unittest.SkipTest("where a refill is sampled was not measured on this processor")
+        for kind in BRANCHES:
+            with self.subTest(kind):
+                found = {shape: loop.is_on_top() for shape, loop in self.shapes(kind).items()}
+                self.assertGreaterEqual(sum(found.values()), len(found) - 1, found)
+
+    def test_a_load_that_hits_is_no_hot_spot(self):
+        for kind in stall_loops.CHEAP:
+            with self.subTest(kind):
+                found = {shape: round(loop.percent()) for shape, loop in self.shapes(kind).items()}
+                self.assertLessEqual(sorted(found.values())[-2], 12, found)
+
+    def test_the_caller_leads_when_its_call_misses(self):
+        def samples(*options):
+            rows = self.json("report", "-s", "symbol", *options)["events"][0]["rows"]
+            return {row["symbol"]: row["samples"] for row in rows}
+        raw, corrected = samples("--skid=off"), samples()
+        self.assertGreater(raw["call_tight.callee"], raw.get("call_tight", 0))
+        self.assertGreater(corrected["call_tight"], 5 * corrected.get("call_tight.callee", 0))
+
+    def test_without_registers(self):
+        kinds = ["load", "div", "mfence", "cmp", "join", "jump", "rep"]
+        (self.dir / "few.s").write_text(stall_loops.assembly({kind: stall_loops.STALLS[kind] for kind in kinds}))
+        program = self.compile("stalls.c", "-no-pie", "few.s", name="few")
+        printed = self.perf("record", "-N", *TIMER, "-o", "plain.data", program, 40).stdout
+        self.check_stalls(kinds, self.tally(printed, "plain.data"))
+
+
+class Division(Case):
+    def test_idiv_is_on_top(self):
+        need_arch("x86_64")
+        for level, least in ("-O0", 45), ("-O2", 80):
+            program = self.compile("idiv.c", level)
+            for record in self.precip, self.perf:
+                record("record", *TIMER, program)
+                with self.subTest(level=level, recorder=record.__name__):
+                    listing = self.json("annotate", "-s", "main")["functions"][0]["instructions"]
+                    top = max(listing, key=lambda insn: insn["percent"])
+                    self.assertIn("idiv", top["text"])
+                    self.assertGreaterEqual(top["percent"], least if is_measured() else 30)
+                    self.assertLess(top["raw_percent"], top["percent"] / 2)
+
+
+class Doctor(Case):
+    def test_skid_reports_raw_and_corrected_accuracy(self):
+        trial = self.json("doctor", "--skid", "-e", "cpu-clock:u")
+        self.assertIn("cpu-clock", trial["event"])
+        self.assertTrue(all(loop["samples"] > 100 for loop in trial["loops"]), trial)
+        self.assertGreater(trial["corrected_percent"], trial["raw_percent"])
+        if is_measured():
+            self.assertTrue(all(loop["corrected_on_top"] for loop in trial["loops"]), trial)
