@@ -48,7 +48,13 @@ class Score:
 
 
 def truth_of(prefix):
-    return Path(f"{prefix}.truth").read_text().split()
+    return Path(f"{prefix}.truth").read_text().split()[::2]
+
+
+def sequential_percent(prefix):
+    """How often the instruction before in memory is the one that ran: the score of a blind shift by one."""
+    ways = Path(f"{prefix}.truth").read_text().split()[1::2]
+    return 100 * ways.count("next") / len(ways)
 
 
 def score(script_output, truth):

@@ -94,9 +94,9 @@ class Loop:
     raw: Counter = field(default_factory=Counter)
     corrected: Counter = field(default_factory=Counter)
 
-    def percent(self, counts=None):
+    def percent(self, counts=None, address=None):
         counts = self.corrected if counts is None else counts
-        return 100 * counts[self.culprit] / max(sum(counts.values()), 1)
+        return 100 * counts[address or self.culprit] / max(sum(counts.values()), 1)
 
     def is_on_top(self):
         return self.corrected[self.culprit] == max(self.corrected.values())

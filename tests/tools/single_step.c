@@ -6,7 +6,7 @@
  * Before each burst of STEPS steps the command runs freely for PAUSE_MS of CPU time. With --qemu, COMMAND starts with
  * qemu-aarch64, whose guest is stepped. The same samples go to PREFIX.plain (addresses only), PREFIX.regs (with
  * registers and the word at the stack pointer) and PREFIX.lbr (with the last branch). PREFIX.truth has a line for each
- * sample: the address that ran before it.
+ * sample: the address that ran before it, and "next" or "jump" for how it led there.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -29,6 +29,7 @@ struct state {
     uint64_t values[MAX_REGS]; /* those of the architecture's sample_regs_mask */
     uint64_t ip, stack_word;
     uint64_t previous;
+    bool jumped;
     struct perf_branch_entry branch;
 };
 
@@ -146,7 +147,8 @@ static void take_step(const struct target *target, struct state *state)
     resume(target, true);
     await_stop(target);
     read_state(target, state);
-    if (!is_sequential(target, state->previous, state->ip))
+    state->jumped = !is_sequential(target, state->previous, state->ip);
+    if (state->jumped)
         state->branch = (struct perf_branch_entry){.from = state->previous, .to = state->ip};
 }
 
@@ -261,7 +263,7 @@ static void trace_burst(const struct target *target, size_t steps, const struct 
             .stack = {(const uint8_t *)&at->stack_word, sizeof(at->stack_word)},
         };
         put(outputs, target, (struct record){.type = PERF_RECORD_SAMPLE, .sample = sample});
-        fprintf(truth, "%" PRIx64 "\n", at->previous);
+        fprintf(truth, "%" PRIx64 " %s\n", at->previous, at->jumped ? "jump" : "next");
     }
 }
 
