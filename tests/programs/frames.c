@@ -50,7 +50,8 @@ static FUNCTION void spin_to_the_end(void)
 DESCEND(descend, 400)
 DESCEND(descend_far, 1024)
 
-FUNCTION void *deep(void *unused)
+/* The linker can be told to give this section a segment of its own. */
+__attribute__((section(".far"))) FUNCTION void *deep(void *unused)
 {
     frame_bytes == 400 ? descend(depth) : descend_far(depth);
     return unused;
