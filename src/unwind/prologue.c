@@ -1,4 +1,4 @@
-/* Rules for code without call frame information: stubs, hand-written assembly, stripped Go. */
+/* Rules for code without call frame information: stubs, hand-written assembly, Go without its DWARF. */
 #include <gelf.h>
 
 #include "unwind/rule.h"
@@ -194,6 +194,18 @@ struct rule rule_from_prologue(const struct arch *arch, struct precip_arena *are
     precip_vec_fini(&search.after_calls);
     precip_vec_fini(&search.after_jumps);
     return found ? rule_of_frame(arch, arena, &frame) : (struct rule){.kind = RULE_NONE};
+}
+
+struct rule rule_from_go_tables(const struct arch *arch, struct precip_arena *arena, struct code code)
+{
+    int32_t size = binary_go_frame_size(code.binary, code.addr);
+    if (size < 0 || size > MAX_FRAME_BYTES)
+        return (struct rule){.kind = RULE_NONE};
+    struct frame frame = frame_at_entry(arch, code.addr);
+    frame.sp += size;
+    if (size && arch->link_register != REG_NONE)
+        frame.return_address = size; /* Go keeps it at the bottom of the frame */
+    return rule_of_frame(arch, arena, &frame);
 }
 
 static bool leaves_through_table(const struct arch *arch, const struct insn *jump)

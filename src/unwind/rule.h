@@ -73,6 +73,9 @@ struct rule rule_from_cfi(const struct arch *arch, struct precip_arena *arena, s
 /** If the code at this address returns from a signal handler, from the layout of the kernel's signal frame. */
 struct rule rule_from_sigreturn(const struct arch *arch, struct precip_arena *arena, struct code code);
 
+/** From the frame sizes that Go's runtime keeps even in a stripped program. */
+struct rule rule_from_go_tables(const struct arch *arch, struct precip_arena *arena, struct code code);
+
 /* The rest read the instructions themselves, for code that was built without call frame information. */
 
 /** If the program starts here, and runs straight on to this address. */

@@ -43,6 +43,8 @@ static struct rule rule_at(struct sites *sites, struct code code, bool interrupt
     if (rule.kind == RULE_NONE && interrupted)
         rule = rule_from_sigreturn(sites->arch, &sites->arena, code);
     if (rule.kind == RULE_NONE)
+        rule = rule_from_go_tables(sites->arch, &sites->arena, code);
+    if (rule.kind == RULE_NONE)
         rule = rule_from_entry_point(sites->arch, code);
     if (rule.kind == RULE_NONE && interrupted)
         rule = rule_from_stub(sites->arch, &sites->arena, code);

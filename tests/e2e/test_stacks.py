@@ -152,7 +152,7 @@ class Shapes(StackCase):
 
 class Languages(StackCase):
     def assert_reach_the_root(self, *command):
-        self.precip("record", "-e", "cpu-clock:u", "-g", *command)
+        self.precip("record", "-e", "cpu-clock:u", "-g", "sh", "-c", 'ulimit -t 1; "$@"; true', "sh", *command)
         samples = self.samples()
         self.assertGreater(len(samples), 100)
         self.assert_whole(samples, 0.995)
@@ -161,6 +161,14 @@ class Languages(StackCase):
     def test_cpython(self):
         self.assert_reach_the_root(sys.executable, "-c", "import json, unittest, asyncio\n"
                                    "for i in range(300): json.loads(json.dumps([{'a': [str(i)] * 9}] * 300))")
+
+    def test_cpp(self):
+        self.assert_reach_the_root(self.compile("ledger.cc", compiler="c++"))
+
+    def test_rust(self):
+        need("rustc")
+        self.sh("rustc", "-O", PROGRAMS / "tokens.rs")
+        self.assert_reach_the_root("./tokens")
 
     def test_go_stripped(self):
         need("go")
