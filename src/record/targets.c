@@ -11,6 +11,7 @@
 enum {
     TASK_CHECK_MS = 50,  /* between looks at attached tasks, which are not our children */
     OWN_SIGNAL_MS = 100, /* for a command to act on a signal that was sent to its whole group */
+    SUSPEND_MS = 50,
     GRACE_MS = 2000,     /* for a command to clean up after Ctrl-C */
 };
 
@@ -130,6 +131,13 @@ void targets_find_threads_anew(struct targets *targets)
     }
 }
 
+static void watch_unless_ignored(sigset_t *watched, int signal)
+{
+    struct sigaction action;
+    if (!sigaction(signal, NULL, &action) && action.sa_handler != SIG_IGN)
+        sigaddset(watched, signal);
+}
+
 static struct precip_error *take_over_process(struct targets *targets)
 {
     struct inheritance *before = &targets->inheritance;
@@ -137,19 +145,18 @@ static struct precip_error *take_over_process(struct targets *targets)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){before->descriptors.rlim_max, before->descriptors.rlim_max});
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &before->on_child);
 
-    sigset_t ending, held;
-    struct sigaction on_hangup;
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    if (!sigaction(SIGHUP, NULL, &on_hangup) && on_hangup.sa_handler != SIG_IGN) /* as under nohup */
-        sigaddset(&ending, SIGHUP);
-    held = ending;
+    sigset_t watched, held;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGINT);
+    sigaddset(&watched, SIGTERM);
+    watch_unless_ignored(&watched, SIGHUP);
+    watch_unless_ignored(&watched, SIGTSTP);
+    held = watched;
     sigaddset(&held, SIGPIPE);
     sigaddset(&held, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &held, &before->signal_mask);
     targets->took_over = true;
-    targets->signal_fd = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
+    targets->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     return targets->signal_fd < 0 ? precip_error_errno("cannot watch for signals") : NULL;
 }
 
@@ -242,6 +249,18 @@ static bool tasks_have_ended(const struct targets *targets)
     return targets->kind == TARGET_TASKS && !any_runs(&targets->pids, true) && !any_runs(&targets->tids, false);
 }
 
+/* A traced command gets its own Ctrl-Z only through us, so it must have had it before we stop. */
+static void suspend_after_command(void)
+{
+    sigset_t suspend;
+    sigemptyset(&suspend);
+    sigaddset(&suspend, SIGTSTP);
+    poll(NULL, 0, SUSPEND_MS);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &suspend, NULL);
+    sigprocmask(SIG_BLOCK, &suspend, NULL);
+}
+
 enum wakening { WOKEN_BY_NOTHING, WOKEN_BY_SIGNAL, WOKEN_BY_COMMAND, WOKEN_BY_OTHER };
 
 static enum wakening sleep_once(struct targets *targets, int timeout_ms, int other_fd)
@@ -256,6 +275,10 @@ static enum wakening sleep_once(struct targets *targets, int timeout_ms, int oth
         return WOKEN_BY_NOTHING;
     targets->command_ended |= fds[1].revents != 0;
     if (fds[0].revents && read(targets->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+        if (signal.ssi_signo == SIGTSTP) {
+            suspend_after_command();
+            return WOKEN_BY_NOTHING;
+        }
         targets->signal = signal.ssi_signo;
         targets->signal_from_terminal = signal.ssi_code == SI_KERNEL && signal.ssi_signo == SIGINT;
         return WOKEN_BY_SIGNAL;
