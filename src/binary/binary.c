@@ -26,14 +26,9 @@ const char *binary_name(const struct binary *binary)
     return binary->name;
 }
 
-static bool is_kernel_code(const struct binary *binary)
-{
-    return binary_kind(binary) == BINARY_KERNEL || binary_kind(binary) == BINARY_MODULE;
-}
-
 const struct build_id *binary_build_id(struct binary *binary)
 {
-    if (is_kernel_code(binary))
+    if (binary_is_kernel_code(binary))
         kernel_identify(binary);
     else if (!binary->build_id.size)
         locate_file(binary);
@@ -56,7 +51,7 @@ Elf *binary_elf(struct binary *binary)
 
 struct precip_bytes binary_bytes(struct binary *binary, uint64_t addr)
 {
-    if (is_kernel_code(binary))
+    if (binary_is_kernel_code(binary))
         return kernel_bytes(binary, addr);
     if (binary->jit)
         return jit_bytes(binary, addr);
@@ -69,7 +64,7 @@ static const struct symbol_table *functions(struct binary *binary)
     if (binary->jit)
         binary->functions = jit_symbols(binary);
     else if (binary_first_need(binary, PART_FUNCTIONS))
-        binary->functions = is_kernel_code(binary) ? kernel_functions(binary) : elf_functions(binary);
+        binary->functions = binary_is_kernel_code(binary) ? kernel_functions(binary) : elf_functions(binary);
     return &binary->functions;
 }
 

@@ -17,11 +17,6 @@ enum {
     CHECKS_PER_LIMIT = 8,
 };
 
-struct trailer {
-    uint64_t sizes[CACHE_MAX_PARTS];
-    uint64_t checksum, magic;
-};
-
 /* A number of bytes, with an optional K, M or G. */
 static uint64_t limit_from_environment(void)
 {
@@ -84,7 +79,7 @@ struct precip_bytes cache_adopt_mapping(struct cache *cache, struct precip_bytes
 }
 
 /* Independent lanes let it run at the speed of memory. */
-uint64_t cache_checksum(struct precip_bytes bytes, uint64_t seed)
+static uint64_t cache_checksum(struct precip_bytes bytes, uint64_t seed)
 {
     uint64_t lanes[CHECKSUM_LANES] = {seed, bytes.size};
     for (; bytes.size >= sizeof(lanes); bytes.data += sizeof(lanes), bytes.size -= sizeof(lanes)) {
@@ -108,7 +103,7 @@ static uint64_t entry_checksum(const struct cache_entry *entry)
 
 bool cache_parse(struct precip_bytes file, struct cache_entry *entry)
 {
-    struct trailer trailer;
+    struct cache_trailer trailer;
     if (file.size < sizeof(trailer))
         return false;
     struct precip_cursor cursor = precip_cursor_over(file.data, file.size - sizeof(trailer));
@@ -170,30 +165,43 @@ static void make_parents(char *path)
     *slash = '/';
 }
 
+void cache_lay_out(const struct cache_entry *entry, struct cache_file *file)
+{
+    static const uint8_t padding[PART_ALIGNMENT];
+    struct precip_bytes *piece = file->pieces;
+    file->trailer = (struct cache_trailer){.checksum = entry_checksum(entry), .magic = TRAILER_MAGIC};
+    for (size_t i = 0; i < CACHE_MAX_PARTS; i++) {
+        file->trailer.sizes[i] = entry->parts[i].size;
+        *piece++ = entry->parts[i];
+        *piece++ = (struct precip_bytes){padding, -entry->parts[i].size % PART_ALIGNMENT};
+    }
+    *piece = (struct precip_bytes){(const uint8_t *)&file->trailer, sizeof(file->trailer)};
+}
+
 static struct precip_error *write_entry(const char *path, const struct cache_entry *entry)
 {
-    static const char padding[PART_ALIGNMENT];
     precip_scoped(precip_draft_fini) struct precip_draft draft = {0};
     PRECIP_TRY(precip_draft_open(&draft, path, S_IRUSR | S_IWUSR));
-    struct trailer trailer = {.checksum = entry_checksum(entry), .magic = TRAILER_MAGIC};
-    for (size_t i = 0; i < CACHE_MAX_PARTS; i++) {
-        trailer.sizes[i] = entry->parts[i].size;
-        if (trailer.sizes[i])
-            fwrite(entry->parts[i].data, 1, trailer.sizes[i], draft.file);
-        fwrite(padding, 1, -trailer.sizes[i] % PART_ALIGNMENT, draft.file);
-    }
-    fwrite(&trailer, sizeof(trailer), 1, draft.file);
+    struct cache_file file;
+    cache_lay_out(entry, &file);
+    for (size_t i = 0; i < PRECIP_COUNT(file.pieces); i++)
+        if (file.pieces[i].size)
+            fwrite(file.pieces[i].data, 1, file.pieces[i].size, draft.file);
     return precip_draft_commit(&draft);
+}
+
+bool cache_admits(const struct cache *cache, uint64_t size)
+{
+    return cache->folder && size <= cache->limit / 2;
 }
 
 bool cache_save(struct cache *cache, const char *key, const char *name, const struct cache_entry *entry)
 {
     precip_autofree char *path = cache_path(cache, key, name);
-    uint64_t size = sizeof(struct trailer);
+    uint64_t size = sizeof(struct cache_trailer);
     for (size_t i = 0; i < CACHE_MAX_PARTS; i++)
         size += entry->parts[i].size;
-    /* One entry must not push out all the others. */
-    if (!path || size > cache->limit / 2)
+    if (!path || !cache_admits(cache, size))
         return false;
     struct stat status;
     if (!lstat(path, &status) && !S_ISREG(status.st_mode))

@@ -43,6 +43,20 @@ bool cache_save(struct cache *cache, const char *key, const char *name, const st
 /** The size of the entry's file, or 0; counts as a use. */
 uint64_t cache_size(const struct cache *cache, const char *key, const char *name);
 
+/** Whether there is a cache, and an entry of this size would leave room for others. */
+bool cache_admits(const struct cache *cache, uint64_t size);
+
+/** An entry as it is stored: the pieces, in order. The last is the trailer. */
+struct cache_file {
+    struct precip_bytes pieces[2 * CACHE_MAX_PARTS + 1];
+    struct cache_trailer {
+        uint64_t sizes[CACHE_MAX_PARTS];
+        uint64_t checksum, magic;
+    } trailer;
+};
+
+void cache_lay_out(const struct cache_entry *entry, struct cache_file *file);
+
 /** Splits an entry's file into its parts. False if it is damaged. */
 bool cache_parse(struct precip_bytes file, struct cache_entry *entry);
 
@@ -60,5 +74,3 @@ static inline uint64_t file_modified_ns(const struct stat *status)
 
 /** Removes the keys that were used longest ago until the folder is within `limit`. */
 void cache_evict(const char *folder, uint64_t limit);
-
-uint64_t cache_checksum(struct precip_bytes bytes, uint64_t seed);

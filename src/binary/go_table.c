@@ -1,5 +1,6 @@
 #include "binary/go_table.h"
 
+#include "binary/line_program.h"
 #include "binary/locate.h"
 
 #define MAGIC_1_16 0xfffffffa
@@ -126,16 +127,6 @@ static bool find_function(const struct go_table *table, uint64_t addr, uint64_t 
     return low && low <= table->count;
 }
 
-static uint32_t read_varint(struct precip_cursor *cursor)
-{
-    uint32_t value = 0;
-    for (unsigned shift = 0, byte = 0x80; byte & 0x80 && shift < 32; shift += 7) {
-        byte = precip_cursor_u8(cursor);
-        value |= (byte & 0x7f) << shift;
-    }
-    return value;
-}
-
 /* A field names a run of steps, each a zigzag change of value and the length of code that it holds for. -1 if none. */
 static int32_t value_at(const struct go_table *table, uint64_t function, enum function_field field, uint64_t addr)
 {
@@ -143,11 +134,11 @@ static int32_t value_at(const struct go_table *table, uint64_t function, enum fu
     struct precip_cursor steps = from(table->values, offset);
     uint64_t end = function_start(table, function);
     for (bool first = true; offset && !steps.failed; first = false) {
-        uint32_t change = read_varint(&steps);
+        uint32_t change = read_leb128(&steps, false);
         if (!change && !first)
             break;
         value += change & 1 ? ~(change >> 1) : change >> 1;
-        end += (uint64_t)read_varint(&steps) * table->insn_size;
+        end += read_leb128(&steps, false) * table->insn_size;
         if (addr < end)
             return (int32_t)value;
     }

@@ -8,8 +8,8 @@
 
 /** Where and when a recording was made. */
 struct origin {
-    const char *arch_name, *os_release; /* "" if unknown */
-    bool this_machine, other_machine;   /* both false if the recording does not say */
+    const char *arch_name, *hostname, *os_release; /* "" if unknown */
+    bool this_machine, other_machine;              /* both false if the recording does not say */
     bool monotonic_clock;
     uint64_t written_ns; /* wall clock; 0 if unknown */
 };
@@ -90,6 +90,11 @@ static inline bool binary_first_need(struct binary *binary, enum binary_part par
     return first;
 }
 
+static inline bool binary_is_kernel_code(const struct binary *binary)
+{
+    return binary->identity.kind == BINARY_KERNEL || binary->identity.kind == BINARY_MODULE;
+}
+
 /** The binary with this identity, which is added if it is new. */
 struct binary *store_binary(struct binary_store *store, const struct identity *identity);
 /** The binary that an MMAP record names, unless that is JIT code. */
@@ -105,7 +110,9 @@ const char *store_demangle(struct binary_store *store, const char *name);
 void sources_free(struct sources *sources);
 
 /** Its folder in the cache: the build id, or else a hash of its identity. */
-struct build_id_text binary_cache_key(struct binary *binary);
+struct build_id_text binary_cache_key(const struct binary *binary);
+/** The same from what the recording says alone, which is all that another machine has. */
+struct build_id_text binary_recorded_key(const struct binary *binary);
 /** Derived tables. An entry made from other files, as before debug information was installed, is not found. */
 bool binary_load_tables(struct binary *binary, const char *kind, struct cache_entry *entry);
 void binary_save_tables(struct binary *binary, const char *kind, const struct cache_entry *entry);

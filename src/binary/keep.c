@@ -4,18 +4,36 @@
 #include "binary/kernel.h"
 #include "binary/locate.h"
 
-struct build_id_text binary_cache_key(struct binary *binary)
+static struct build_id_text key_of_id(struct build_id id)
+{
+    id.size = BUILD_ID_MAX;
+    return build_id_text(&id);
+}
+
+static uint64_t hash_text(const char *text)
+{
+    return precip_hash(text, strlen(text));
+}
+
+struct build_id_text binary_recorded_key(const struct binary *binary)
 {
     const struct identity *identity = &binary->identity;
-    struct build_id padded = binary->build_id;
-    padded.size = BUILD_ID_MAX;
-    if (binary->build_id.size)
-        return build_id_text(&padded);
-    uint64_t facts[] = {precip_hash(identity->path, strlen(identity->path)), identity->device, identity->inode,
-                        identity->generation, identity->kind == BINARY_JIT ? identity->version : 0};
+    if (identity->build_id.size)
+        return key_of_id(identity->build_id);
+    uint64_t facts[] = {hash_text(identity->path), identity->device, identity->inode, identity->generation,
+                        identity->start};
     uint64_t hash = precip_hash(facts, sizeof(facts));
+    if (identity->kind == BINARY_JIT)
+        hash = precip_hash_mix(hash, identity->version);
+    else if (!identity->inode)
+        hash = precip_hash_mix(hash + hash_text(binary->origin.hostname), hash_text(binary->origin.os_release));
     struct build_id stand_in = build_id_from(&hash, sizeof(hash));
     return build_id_text(&stand_in);
+}
+
+struct build_id_text binary_cache_key(const struct binary *binary)
+{
+    return binary->build_id.size ? key_of_id(binary->build_id) : binary_recorded_key(binary);
 }
 
 /* Stripping keeps the build id, so the sizes of the files are part of the name. NULL if nothing may be cached. */
@@ -80,8 +98,7 @@ static void keep_files(struct binary *binary)
 
 void binary_keep(struct binary *binary)
 {
-    enum binary_kind kind = binary->identity.kind;
-    if (kind == BINARY_KERNEL || kind == BINARY_MODULE) {
+    if (binary_is_kernel_code(binary)) {
         if (binary_first_need(binary, PART_KEPT))
             kernel_keep(binary);
     } else if (locate_file(binary) && binary_first_need(binary, PART_KEPT)) {

@@ -7,8 +7,6 @@
 #include "binary/kallsyms.h"
 #include "binary/locate.h"
 
-#define KEPT_KALLSYMS "kallsyms-1"
-
 enum {
     LAST_SYMBOL_ROOM = 4096,
     LONGEST_FUNCTION = 1 << 20,
@@ -166,14 +164,14 @@ static bool build_from_perf_cache(struct binary *binary, struct cache_entry *ent
     return build_table(binary, &symbols, entry);
 }
 
-static bool load_kallsyms_table(struct binary *binary, struct cache_entry *entry)
+bool kernel_load_kallsyms(struct binary *binary, struct cache_entry *entry)
 {
     struct binary_store *store = binary->store;
     if (store->options.kallsyms)
         return build_table(binary, listed_symbols(store), entry);
     kernel_identify(binary);
     struct build_id_text key = binary_cache_key(binary);
-    if (binary->build_id.size && cache_load(&store->cache, key.hex, KEPT_KALLSYMS, entry))
+    if (cache_load(&store->cache, key.hex, KEPT_KALLSYMS, entry))
         return entry->parts[2].size == sizeof(struct kernel_anchors);
     if (!(is_running_here(binary) && build_table(binary, listed_symbols(store), entry)) &&
         !build_from_perf_cache(binary, entry))
@@ -188,7 +186,7 @@ void kernel_keep(struct binary *binary)
     struct cache_entry entry = {0};
     kernel_identify(binary);
     if (binary->build_id.size && !cache_size(&binary->store->cache, binary_cache_key(binary).hex, KEPT_KALLSYMS))
-        load_kallsyms_table(binary, &entry);
+        kernel_load_kallsyms(binary, &entry);
 }
 
 /* The list may come from another boot, when the kernel was loaded elsewhere. */
@@ -209,7 +207,7 @@ struct symbol_table kernel_functions(struct binary *binary)
     struct cache_entry entry = {0};
     if (is_kernel && locate_file(binary))
         return elf_functions(binary);
-    if (load_kallsyms_table(binary, &entry)) {
+    if (kernel_load_kallsyms(binary, &entry)) {
         if (is_kernel)
             move_to_recorded_address(binary, &entry);
         return symbol_table_from(&entry);

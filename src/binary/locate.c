@@ -227,7 +227,7 @@ struct elf_file *locate_file(struct binary *binary)
         find_vmlinux(&search);
     else
         find_named_file(&search);
-    if (!search.found && (search.id.size || binary->identity.inode))
+    if (!search.found)
         offer(&search, locate_kept_file(binary, KEPT_CODE));
     try_perf_cache(&search, "/elf");
     if (kind == BINARY_FILE)

@@ -15,7 +15,7 @@ struct binary_store *binary_store_new(const struct binary_options *options)
 {
     struct binary_store *store = precip_new(struct binary_store);
     store->options = *options;
-    store->origin = (struct origin){.arch_name = "", .os_release = "", .this_machine = options->live};
+    store->origin = (struct origin){.arch_name = "", .hostname = "", .os_release = "", .this_machine = options->live};
     cache_init(&store->cache);
     return store;
 }
@@ -59,6 +59,7 @@ void binary_store_set_origin(struct binary_store *store, const struct recording 
                  contradicts(recording->arch, here.machine);
     store->origin = (struct origin){
         .arch_name = precip_string_intern(&store->strings, recording->arch),
+        .hostname = precip_string_intern(&store->strings, recording->hostname),
         .os_release = precip_string_intern(&store->strings, recording->os_release),
         .this_machine = store->options.live || (!other && *recording->os_release),
         .other_machine = other,

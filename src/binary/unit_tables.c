@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "binary/debug_info.h"
+#include "binary/line_program.h"
 
 enum { DEEPEST_NESTING = 1024 };
 
@@ -13,6 +14,20 @@ struct pool {
         uint32_t offset;
     }) offsets;
     const char *folder; /* of the compilation; NULL if unknown */
+};
+
+struct sequence {
+    uint64_t start;
+    size_t first_row, row_count;
+};
+
+struct line_reader {
+    struct binary *binary;
+    struct pool pool;
+    Dwarf_Files *files;
+    PRECIP_VEC(struct line_row) rows;
+    PRECIP_VEC(struct sequence) sequences;
+    size_t sequence_start; /* among the rows */
 };
 
 struct scope_range {
@@ -52,9 +67,9 @@ static uint32_t pool_add(struct pool *pool, const char *folder, const char *text
 }
 
 /* libdw has already joined some names to the compilation's folder, which may itself be relative. */
-static uint32_t pool_add_file(struct pool *pool, const char *path)
+static uint32_t pool_add_file(struct pool *pool, Dwarf_Files *files, uint64_t number)
 {
-    const char *folder = pool->folder;
+    const char *path = dwarf_filesrc(files, number, NULL, NULL), *folder = pool->folder;
     bool joined =
         !path || !folder || !*folder || *path == '/' || (starts_with(path, folder) && path[strlen(folder)] == '/');
     return pool_add(pool, joined ? NULL : folder, path);
@@ -66,37 +81,68 @@ static struct precip_bytes pool_finish(struct pool *pool, struct cache *cache)
     return cache_adopt_vec(cache, &pool->text);
 }
 
-static struct line_row read_row(struct pool *pool, Dwarf_Line *line)
+static Dwarf_Files *unit_files(Dwarf_Die *unit)
 {
-    Dwarf_Addr addr = 0;
-    int number = 0;
-    bool ends_sequence = false;
-    dwarf_lineaddr(line, &addr);
-    dwarf_lineno(line, &number);
-    dwarf_lineendsequence(line, &ends_sequence);
-    if (ends_sequence)
-        return (struct line_row){addr, NO_STRING, 0};
-    return (struct line_row){addr, pool_add_file(pool, dwarf_linesrc(line, NULL, NULL)), number};
+    Dwarf_Files *files;
+    return dwarf_getsrcfiles(unit, &files, NULL) ? NULL : files;
+}
+
+static void add_row(void *context, const struct line_state *state)
+{
+    struct line_reader *reader = context;
+    struct line_row row = {state->addr, NO_STRING, 0};
+    if (!state->ends_sequence)
+        row = (struct line_row){state->addr, pool_add_file(&reader->pool, reader->files, state->file), state->line};
+    /* Of several rows for one address, the last describes the instruction. */
+    if (reader->rows.len > reader->sequence_start && precip_vec_last(&reader->rows)->addr == row.addr)
+        reader->rows.len--;
+    const struct line_row *last = reader->rows.len > reader->sequence_start ? precip_vec_last(&reader->rows) : NULL;
+    if (!last || last->file != row.file || last->line != row.line)
+        precip_vec_push(&reader->rows, row);
+    if (!state->ends_sequence)
+        return;
+    uint64_t start = reader->rows.items[reader->sequence_start].addr;
+    if (debug_info_is_live_range(reader->binary, start, row.addr))
+        precip_vec_push(&reader->sequences,
+                        (struct sequence){start, reader->sequence_start, reader->rows.len - reader->sequence_start});
+    reader->sequence_start = reader->rows.len;
+}
+
+static struct precip_cursor line_program_of(const struct binary *binary, Dwarf_Die *unit)
+{
+    struct elf_section section = elf_file_section(binary->debug_file, ".debug_line");
+    if (!section.handle)
+        section = elf_file_section(binary->debug_file, ".zdebug_line");
+    const Elf_Data *data = elf_getdata(section.handle, NULL);
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (!data || dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
+        return (struct precip_cursor){0};
+    struct precip_cursor program =
+        elf_file_cursor(binary->debug_file, (struct precip_bytes){data->d_buf, data->d_size});
+    precip_cursor_take(&program, offset, 1);
+    return program;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return PRECIP_COMPARE(((const struct sequence *)a)->start, ((const struct sequence *)b)->start);
 }
 
 void unit_tables_read_lines(struct binary *binary, Dwarf_Die *unit, struct cache_entry *entry)
 {
-    struct pool pool = pool_for(unit);
+    struct line_reader reader = {binary, pool_for(unit), .files = unit_files(unit)};
+    line_program_run(line_program_of(binary, unit), add_row, &reader);
+    precip_vec_sort(&reader.sequences, by_start);
     PRECIP_VEC(struct line_row) rows = {0};
-    Dwarf_Lines *lines;
-    size_t count;
-    if (dwarf_getsrclines(unit, &lines, &count))
-        count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct line_row row = read_row(&pool, dwarf_onesrcline(lines, i));
-        /* Of several rows for one address, the last describes the instruction. */
-        if (rows.len && precip_vec_last(&rows)->addr == row.addr)
-            rows.len--;
-        if (!rows.len || precip_vec_last(&rows)->file != row.file || precip_vec_last(&rows)->line != row.line)
-            precip_vec_push(&rows, row);
-    }
+    /* Functions that the linker folded into one have overlapping sequences. */
+    precip_vec_each (sequence, &reader.sequences)
+        if (!rows.len || precip_vec_last(&rows)->addr <= sequence->start)
+            precip_vec_append(&rows, reader.rows.items + sequence->first_row, sequence->row_count);
+    precip_vec_fini(&reader.sequences);
+    precip_vec_fini(&reader.rows);
     entry->parts[TABLE_ROWS] = cache_adopt_vec(&binary->store->cache, &rows);
-    entry->parts[TABLE_STRINGS] = pool_finish(&pool, &binary->store->cache);
+    entry->parts[TABLE_STRINGS] = pool_finish(&reader.pool, &binary->store->cache);
 }
 
 /* The mangled name where there is one, as only that is qualified. */
@@ -116,8 +162,8 @@ static struct scope read_scope(struct scope_reader *reader, Dwarf_Die *die, uint
     struct scope scope = {parent, pool_add(&reader->pool, NULL, name), NO_STRING, 0};
     Dwarf_Attribute attribute;
     Dwarf_Word value;
-    if (reader->files && !dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &value))
-        scope.call_file = pool_add_file(&reader->pool, dwarf_filesrc(reader->files, value, NULL, NULL));
+    if (!dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &value))
+        scope.call_file = pool_add_file(&reader->pool, reader->files, value);
     if (!dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &value))
         scope.call_line = value;
     return scope;
@@ -204,9 +250,7 @@ static struct precip_bytes flatten(struct scope_reader *reader)
 
 bool unit_tables_read_scopes(struct binary *binary, Dwarf_Die *unit, struct cache_entry *entry)
 {
-    struct scope_reader reader = {binary, .pool = pool_for(unit)};
-    if (dwarf_getsrcfiles(unit, &reader.files, NULL))
-        reader.files = NULL;
+    struct scope_reader reader = {binary, pool_for(unit), .files = unit_files(unit)};
     bool found = debug_info_follow_split(unit);
     if (found)
         read_children(&reader, unit, NO_SCOPE, 0);
