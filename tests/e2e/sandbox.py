@@ -25,6 +25,11 @@ class SandboxCase(Case):
         return cls.sh(cls.sandbox, errno, PRECIP, *args, **options)
 
     @classmethod
+    def denied_ptrace_too(cls, *args, **options):
+        leak_checks_need_ptrace = {"ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}
+        return cls.sh(cls.sandbox, "EPERM", "--no-ptrace", PRECIP, *args, env=leak_checks_need_ptrace, **options)
+
+    @classmethod
     def need_kernel_events(cls):
         if cls.json("doctor")["checks"][0]["status"] != "ok":
             raise unittest.SkipTest("perf_event_open is denied here")

@@ -137,7 +137,8 @@ class KernelEvents(StatCase):
 
     def test_a_cgroup(self):
         need_root()
-        done = self.precip("stat", "-x,", "-G", "/", "-e", "faults,duration_time", self.tasks, "faults", 1, 0, status=None)
+        job = self.tasks, "faults", 1, 0
+        done = self.precip("stat", "-x,", "-G", "/", "-e", "faults,duration_time", *job, status=None)
         if done.returncode and "cgroup" in done.stderr:
             raise unittest.SkipTest(done.stderr)
         faults, duration = columns(done.stderr)
@@ -276,7 +277,7 @@ class Doctor(StatCase):
         self.assertTrue(check["remedy"])
 
     def test_it_finds_ptrace_denied(self):
-        done = self.sh(self.sandbox, "EPERM", "--no-ptrace", PRECIP, "doctor", "--json")
+        done = self.denied_ptrace_too("doctor", "--json")
         self.assertEqual(json.loads(done.stdout)["sampler"], "none")
         self.assertIn("SYS_PTRACE", self.checks(done)["ptrace"]["remedy"])
 

@@ -69,7 +69,7 @@ class Access(TracerCase):
         self.assertIn("perf_event_open", self.record("-a", "true", status=1).stderr)
 
     def test_without_ptrace_both_causes_are_named(self):
-        said = self.sh(self.sandbox, "EPERM", "--no-ptrace", PRECIP, "record", "true", status=1).stderr
+        said = self.denied_ptrace_too("record", "true", status=1).stderr
         self.assertIn("ptrace", said)
         self.assertIn("perf_event_open", said)
 
@@ -121,7 +121,8 @@ class ThreadsAndChildren(TracerCase):
 
     def test_only_the_busy_one_of_600_threads_shows(self):
         limited = ("sh", "-c", 'ulimit -Sn 40; exec "$@"', "sh", self.sandbox, "EPERM", PRECIP)
-        done = self.sh(*limited, "record", "-o", "traced.data", "sh", "-c", f"ulimit -Sn; {self.tasks} sleepers 600 400")
+        script = f"ulimit -Sn; {self.tasks} sleepers 600 400"
+        done = self.sh(*limited, "record", "-o", "traced.data", "sh", "-c", script)
         self.assertEqual(done.stdout, "40\n")
         (busy,) = self.samples_by_thread().values()
         self.assertAlmostEqual(busy, 400 / PERIOD_MS, delta=15)

@@ -203,7 +203,7 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int signal, in
         report_exit(tracer, tracee); /* without counters it is let go, and its parent hears of its end as usual */
     else if (event != PTRACE_EVENT_EXEC)
         on_fork(tracer, tracee);
-    if (tracer->leaving && tracee->mend.stage == MEND_ENTERING && precip_mend_holds_result(&tracee->mend))
+    if (tracer->impatient && tracee->mend.stage == MEND_ENTERING && precip_mend_holds_result(&tracee->mend))
         precip_mend_finish(&tracee->mend, tracee->tid);
     resume(tracer, tracee, is_signal ? signal : 0);
 }

@@ -18,7 +18,7 @@
 #define IDLE_TICK_NS (10 * PRECIP_NS_PER_MS)
 #define LONGEST_WAKE_NS (120 * PRECIP_NS_PER_US) /* from getting a CPU to starting the tick */
 #define RETRY_WAKE_NS PRECIP_NS_PER_MS
-#define LEAVE_TIMEOUT_NS (500 * PRECIP_NS_PER_MS)
+#define LEAVE_TIMEOUT_NS PRECIP_NS_PER_S
 enum { SHARE_OF_DESCRIPTORS = 4 };
 
 /** `control` is held from a request to its answer. The engine's lock guards `started`, `wanted` and `answer` too. */
@@ -87,10 +87,11 @@ static bool hasten_unsettled(struct tracer *tracer)
     bool unsettled = false;
     precip_vec_each (slot, &tracer->tracees) {
         struct tracee *tracee = slot->tracee;
-        if (tracee->state == TRACEE_RUNNING && precip_mend_holds_result(&tracee->mend) &&
+        bool transferring = precip_mend_holds_result(&tracee->mend);
+        if (transferring && tracer->impatient && tracee->state == TRACEE_RUNNING &&
             !ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL))
             tracee->state = TRACEE_INTERRUPTED;
-        unsettled |= tracee->state == TRACEE_INTERRUPTED;
+        unsettled |= transferring || tracee->state == TRACEE_INTERRUPTED;
     }
     return unsettled;
 }
@@ -119,9 +120,12 @@ static void serve(struct tracer *tracer, struct ticker *ticker)
         tick_if_due(tracer, ticker);
     }
     update_period(tracer, ticker);
-    for (uint64_t deadline_ns = precip_now_ns() + LEAVE_TIMEOUT_NS;
-         hasten_unsettled(tracer) && precip_now_ns() < deadline_ns;)
+    for (uint64_t start_ns = precip_now_ns(), waited_ns = 0;
+         waited_ns < LEAVE_TIMEOUT_NS && hasten_unsettled(tracer);) {
         serve_report(tracer);
+        waited_ns = precip_now_ns() - start_ns;
+        tracer->impatient = waited_ns > LEAVE_TIMEOUT_NS / 2;
+    }
 }
 
 /** On a busy CPU, Linux 6.12 and later run a waking thread at once if its time slice is the shorter. */
@@ -246,7 +250,7 @@ void precip_tracer_leave(struct tracer *tracer)
         precip_engine_lock();
         for (size_t i = tracer->tracees.len; i--;)
             precip_tracee_drop(tracer, tracer->tracees.items[i].tracee);
-        tracer->leaving = tracer->has_ended_child = false;
+        tracer->leaving = tracer->impatient = tracer->has_ended_child = false;
         precip_engine_unlock();
     }
     pthread_mutex_unlock(&worker.control);

@@ -81,6 +81,7 @@ struct tracer {
     bool period_is_stale;
     bool has_ended_child; /* some tracee is TRACEE_ENDED */
     bool leaving;
+    bool impatient; /* to leave: a transfer that is being completed returns short */
     uint64_t stack[TRACER_STACK_BYTES / sizeof(uint64_t)];
     uint64_t chain[TRACER_CHAIN_LENGTH];
 };
