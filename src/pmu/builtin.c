@@ -2,6 +2,11 @@
 
 #include "base/error.h"
 
+bool precip_builtin_is(const struct precip_pmu *pmu, const struct precip_pmu_driver *driver)
+{
+    return pmu && precip_pmu_driver(pmu)->event_init == driver->event_init;
+}
+
 struct precip_pmu *precip_builtin_pmu(const struct precip_pmu_driver *driver)
 {
     precip_error_free(precip_pmu_register(driver, NULL));

@@ -24,5 +24,8 @@ enum precip_proc_event {
     PRECIP_PROC_DURATION,
 };
 
+/** Whether `pmu`, which may be NULL, is this driver's. */
+bool precip_builtin_is(const struct precip_pmu *pmu, const struct precip_pmu_driver *driver);
+
 /** The PMU of one of these drivers, which is registered on first use. NULL when memory is short. */
 struct precip_pmu *precip_builtin_pmu(const struct precip_pmu_driver *driver);

@@ -5,7 +5,7 @@
 
 bool stand_in_is_proc(const struct precip_event_spec *spec)
 {
-    return spec->driver && !strcmp(precip_pmu_driver(spec->driver)->name, precip_proc_driver.name);
+    return precip_builtin_is(spec->driver, &precip_proc_driver);
 }
 
 static void give_to_proc(struct precip_event_spec *spec)

@@ -81,8 +81,8 @@ static void capture_stack(struct tracer *tracer, const struct tracee *tracee, st
 static void advance(struct tracee_counter *link, uint64_t tick_ns, struct precip_pmu_sample *sample, bool in_kernel)
 {
     const struct perf_event_attr *attr = precip_counter_attr(link->counter);
-    uint64_t period_ns = precip_counter_period(link->counter);
-    if (!link->running || !period_ns || attr->config == PERF_COUNT_SW_DUMMY)
+    uint64_t period_ns = precip_tracee_counter_period(link);
+    if (!period_ns)
         return;
     link->progress_ns += tick_ns;
     sample->period = link->progress_ns - link->progress_ns % period_ns;
@@ -120,7 +120,7 @@ void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const st
 
 void precip_tracer_report_loss(const struct tracer *tracer, const struct tracee_counter *link)
 {
-    uint64_t period_ns = precip_counter_period(link->counter);
+    uint64_t period_ns = precip_tracee_counter_period(link);
     if (!link->tracee || !period_ns)
         return;
     int64_t owed_ns = link->counted_ns - link->tracee->charged_ns;

@@ -115,11 +115,17 @@ void precip_tracee_keep_files(struct tracer *tracer, struct tracee *tracee, bool
     }
 }
 
+uint64_t precip_tracee_counter_period(const struct tracee_counter *link)
+{
+    bool counts_time = link->running && precip_counter_attr(link->counter)->config != PERF_COUNT_SW_DUMMY;
+    return counts_time ? precip_counter_period(link->counter) : 0;
+}
+
 uint64_t precip_tracee_period(const struct tracee *tracee)
 {
     uint64_t shortest = 0;
     for (const struct tracee_counter *link = tracee->counters; link; link = link->next) {
-        uint64_t period = link->running ? precip_counter_period(link->counter) : 0;
+        uint64_t period = precip_tracee_counter_period(link);
         if (period && (!shortest || period < shortest))
             shortest = period;
     }

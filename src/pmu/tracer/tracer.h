@@ -105,6 +105,9 @@ bool precip_tracee_read_times(struct tracee *tracee);
 /** Keeps open, or closes, the files that each tick reads. */
 void precip_tracee_keep_files(struct tracer *tracer, struct tracee *tracee, bool keep);
 
+/** 0 unless it is running and samples. */
+uint64_t precip_tracee_counter_period(const struct tracee_counter *link);
+
 /** The shortest period of its running counters; 0 if none samples. */
 uint64_t precip_tracee_period(const struct tracee *tracee);
 
