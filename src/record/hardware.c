@@ -62,6 +62,8 @@ void event_choices_fini(event_choices *choices)
 
 const char *hardware_describe(const struct hardware *hardware, const struct precip_event_spec *spec)
 {
+    if (spec->driver)
+        return "sampled through ptrace; skid is corrected when read";
     if (spec->attr.type == PERF_TYPE_SOFTWARE)
         return "a timer; skid is corrected when read";
     if (spec_writes_aux(spec))

@@ -16,7 +16,7 @@ enum {
 
     PLAIN_SAMPLE_BYTES = 512,
     USUAL_STACK_BYTES = 32 << 10,
-    LARGE_STACK_BYTES = 60 << 10, /* a record ends at 64 KiB, and the kernel leaves no room for what follows a stack */
+    LARGE_STACK_BYTES = 62 << 10, /* a record ends at 64 KiB, and the kernel leaves no room for what follows a stack */
 
     MIN_RING_BYTES = 16 << 10,
     USUAL_RING_BYTES = 512 << 10, /* what every user may lock for each CPU */
@@ -46,7 +46,7 @@ static bool is_probe(const struct precip_event_spec *spec)
 
 bool spec_is_traced(const struct precip_event_spec *spec)
 {
-    return spec->driver && precip_pmu_driver(spec->driver) == &precip_tracer_driver;
+    return precip_builtin_is(spec->driver, &precip_tracer_driver);
 }
 
 /* Timers, probes and Arm's counters accept any precise_ip and ignore it. */

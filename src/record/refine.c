@@ -107,7 +107,7 @@ static void finish_chain(struct refiner *refiner, struct space *space, struct re
     else
         append_unwound(refiner, space, record);
     sample->chain = refiner->chain.items;
-    sample->chain_len = refiner->chain.len;
+    sample->chain_len = refiner->chain.len - (*precip_vec_last(&refiner->chain) == PERF_CONTEXT_USER);
 }
 
 /* The word at the stack pointer is of use if it is a return address, and is otherwise the program's own business. */

@@ -13,11 +13,7 @@ static int probe(struct perf_event_attr attr)
 {
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_DUMMY;
-    attr.disabled = 1;
-    struct precip_event *event = NULL;
-    precip_auto(precip_error) *error = precip_event_open(&attr, PRECIP_THIS_THREAD, PRECIP_ANY_CPU, NULL, &event);
-    precip_event_close(event);
-    return precip_error_code(error);
+    return access_try(attr, false);
 }
 
 static struct kernel_abilities probe_kernel(void)
@@ -75,6 +71,17 @@ static struct precip_error *open_default_event(struct session *session, bool tak
     if (options->branch_types || options->call_graph == CALL_GRAPH_LBR)
         return precip_error_wrap(error, "branch records need a processor that keeps them (-g gives stacks anywhere)");
     return error;
+}
+
+static struct precip_error *open_events(struct session *session, bool takes_aux)
+{
+    struct precip_event_list *named = session->context.options->events;
+    struct precip_error *error = named ? open_list(session, named) : open_default_event(session, takes_aux);
+    /* The kernel's own refusal explains itself; the tracer's leaves open why it was tried. */
+    if (!error || !session->plan.event_count || !spec_is_traced(plan_spec(&session->plan, 0)))
+        return error;
+    precip_autofree char *denial = access_perf_denial();
+    return denial ? precip_error_wrap(error, "%s, and the tracer cannot take its place", denial) : error;
 }
 
 /* As perf does, ":u" is added to the name of an event that was not allowed into the kernel. */
@@ -164,7 +171,7 @@ struct precip_error *session_open(struct session *session, const struct record_o
         return precip_error_new(ENOTSUP, "precip records only on x86-64 and arm64");
     PRECIP_TRY(targets_open(&options->target, argv, &session->targets));
     session->context = (struct plan_context){options, session->targets, hardware_probe(), probe_kernel()};
-    PRECIP_TRY(options->events ? open_list(session, options->events) : open_default_event(session, takes_aux));
+    PRECIP_TRY(open_events(session, takes_aux));
     if (session->plan.has_aux && !takes_aux)
         return precip_error_new(ENOTSUP, "Arm SPE can only be recorded to a file: use 'precip record'");
     tell_of_changes(session);

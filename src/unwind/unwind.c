@@ -181,7 +181,7 @@ static enum stack_end step_by_frame_pointer(struct walk *walk)
     return STACK_WHOLE;
 }
 
-/* Moves the machine on to the caller. STACK_WHOLE with a pc of 0 is the root. */
+/* Moves the machine on to the caller. STACK_WHOLE means that it got there. */
 static enum stack_end step(struct walk *walk, const struct rule *rule)
 {
     switch (rule->kind) {
@@ -190,9 +190,6 @@ static enum stack_end step(struct walk *walk, const struct rule *rule)
         return step_by_rule(walk, rule);
     case RULE_GENERATED:
         return step_by_frame_pointer(walk);
-    case RULE_ROOT:
-        walk->machine.regs.value[REG_PC] = 0;
-        return STACK_WHOLE;
     case RULE_NO_BINARY:
         return STACK_CUT_NO_BINARY;
     default:
@@ -203,8 +200,10 @@ static enum stack_end step(struct walk *walk, const struct rule *rule)
 static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *depth)
 {
     struct regs *regs = &walk->machine.regs;
-    do {
+    for (;;) {
         uint64_t pc = regs->value[REG_PC] &= walk->arch->code_address_mask;
+        if (!pc && *depth > 1)
+            return STACK_WHOLE; /* some runtimes put a null return address under their stacks */
         const struct site *site = sites_get(&walk->unwinder->sites, resolve(walk, pc), walk->interrupted);
         if (site->arrival >= ARRIVED_AT_ENTRY)
             return site->arrival == ARRIVED_AT_ENTRY ? STACK_WHOLE : STACK_CUT_BAD_FRAME;
@@ -213,15 +212,14 @@ static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *
         bool made_no_call = *depth && (walk->interrupted || site->arrival == ARRIVED_BY_SIGNAL);
         walk->unwinder->addrs[(*depth)++] = pc + made_no_call;
 
-        bool is_signal = site->rule.kind == RULE_SIGNAL;
-        enum stack_end end = step(walk, &site->rule);
-        if (end != STACK_WHOLE)
+        enum rule_kind kind = site->rule.kind;
+        enum stack_end end = kind == RULE_ROOT ? STACK_WHOLE : step(walk, &site->rule);
+        if (end != STACK_WHOLE || kind == RULE_ROOT)
             return end;
-        walk->interrupted = is_signal;
-        if (!is_signal)
+        walk->interrupted = kind == RULE_SIGNAL;
+        if (!walk->interrupted)
             regs->known &= walk->unwinder->kept_by_calls;
-    } while (regs->value[REG_PC]);
-    return STACK_WHOLE;
+    }
 }
 
 struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, const struct record *record,
@@ -233,7 +231,12 @@ struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, con
     struct unwound unwound = {.addrs = unwinder->addrs, .end = STACK_CUT_BAD_FRAME};
     arch->load_regs(&record->sample.user_regs, regs);
     walk.machine.stack_start = regs->value[arch->stack_pointer];
-    if (regs_has(regs, REG_PC) && regs_has(regs, arch->stack_pointer))
+    if (!regs_has(regs, REG_PC) || !regs_has(regs, arch->stack_pointer))
+        return unwound;
+    /* Inside execve the registers are still those of a program that is gone, so there is no user stack. */
+    if (record_cpumode(record) == PERF_RECORD_MISC_KERNEL && !space_mapping_at(space, regs->value[REG_PC]))
+        unwound.end = STACK_WHOLE;
+    else
         unwound.end = walk_to_root(&walk, MIN(max_depth, UNWIND_MAX_DEPTH), &unwound.depth);
     return unwound;
 }

@@ -8,12 +8,11 @@ import sys
 from recording import RecordingCase
 from support import BUILD, PROGRAMS, need
 
-OUT_OF_BYTES, LAST_REASON = 2, 5
 DEEP = ["spin", "spin_to_the_end", *["descend"] * 60, "deep"]
 
 
 def is_cut(sample):
-    return bool(sample.addresses) and sample.addresses[-1] <= LAST_REASON
+    return any(name.startswith("[cut") for name in sample.names[-1:])
 
 
 class StackCase(RecordingCase):
@@ -89,7 +88,7 @@ class Shapes(StackCase):
     def test_a_stack_too_large_to_copy_is_marked_as_cut(self):
         self.record("-g", self.frames, "deep", "0.05", 100, 1024)
         for sample in self.stacks_in("spin"):
-            self.assertEqual(sample.addresses[-1], OUT_OF_BYTES)
+            self.assertTrue(is_cut(sample))
             self.assertEqual(set(sample.names[2:-1]), {"descend_far"})
 
     def test_four_threads(self):
@@ -142,7 +141,7 @@ class Shapes(StackCase):
         self.assertGreater(sum(sample.names[:len(DEEP)] == DEEP for sample in self.samples()), 100)
 
     def test_perfs_copies_of_the_stack_unwind_as_perf_unwinds_them(self):
-        self.perf("record", "-N", "-B", "-e", "cpu-clock:u", "--call-graph", "dwarf", self.frames, "short", "0.1")
+        self.perf("record", "-N", "-B", "-o", self.data, "-e", "cpu-clock:u", "--call-graph", "dwarf", self.frames, "short", "0.1")
         ours, theirs = self.samples(), self.perf_samples()
         both = [(a.names, b.names) for a, b in zip(ours, theirs) if "main" in b.names]
         if not both:

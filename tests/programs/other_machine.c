@@ -80,7 +80,7 @@ long syscall(long number, ...)
         args[i] = va_arg(list, long);
     va_end(list);
     const struct perf_event_attr *attr = (void *)args[0];
-    if (number == SYS_perf_event_open && attr->type != PERF_TYPE_SOFTWARE)
+    if (number == SYS_perf_event_open && attr && attr->type != PERF_TYPE_SOFTWARE)
         return open_hardware(*attr, args);
     return REAL(syscall)(number, args[0], args[1], args[2], args[3], args[4], args[5]);
 }
