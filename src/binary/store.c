@@ -64,6 +64,7 @@ void binary_store_set_origin(struct binary_store *store, const struct recording 
         .this_machine = store->options.live || (!other && *recording->os_release),
         .other_machine = other,
         .monotonic_clock = attr && attr->use_clockid && attr->clockid == CLOCK_MONOTONIC,
+        .written_ns = recording->written_ns,
     };
 }
 
@@ -160,6 +161,7 @@ static struct identity identify(struct binary_store *store, const struct record 
     } else if (identity.kind == BINARY_FILE && !mmap->build_id.size) {
         identity.device = makedev(mmap->major, mmap->minor);
         identity.inode = mmap->inode;
+        identity.generation = mmap->generation;
     }
     return identity;
 }

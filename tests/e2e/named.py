@@ -24,7 +24,7 @@ class NamesCase(Case):
     @classmethod
     def perf_record(cls, *command, flags=()):
         """Leaves nothing in perf's cache or in ours."""
-        return cls.perf(*RECORD, "-N", "--no-bpf-event", *flags, "--", *command)
+        return cls.perf(*RECORD, "-o", "perf.data", "-N", "--no-bpf-event", *flags, "--", *command)
 
     def shares(self, key="symbol", *args, **options):
         """Percentages by one sort key."""
