@@ -234,7 +234,7 @@ static char *problem_of(const struct hot_function *function)
     if (binary_bytes(binary, function->start).size)
         return binary_arch(binary) ? NULL : precip_strdup("precip reads only x86-64 and arm64 instructions");
     if (binary_problem(binary))
-        return precip_strdup(binary_problem(binary));
+        return precip_format("%s: %s", binary_path(binary), binary_problem(binary));
     if (binary_kind(binary) == BINARY_KERNEL)
         return precip_strdup("the kernel's code is not readable; name the matching vmlinux file with --vmlinux");
     if (binary_kind(binary) == BINARY_JIT)

@@ -121,7 +121,8 @@ class CodeView {
     }
     const width = (this.insns.reduce((most, insn) => Math.max(most, insn.lane || 0), 0) + 2) * LANE_WIDTH;
     const digits = this.insns.length ? this.insns[this.insns.length - 1].at.length : 0;
-    byId("code-panel").style.cssText = `--arrows:${width}px;--address:calc(${digits}ch + 12px)`;
+    const source = this.insns.some((insn) => insn.source) ? "42%" : "24ch";
+    byId("code-panel").style.cssText = `--arrows:${width}px;--address:calc(${digits}ch + 12px);--source-width:${source}`;
     byId("code-heading").replaceChildren(element("div", "insn", element("span", "", "Source"),
       element("span", "number", "Blamed"), element("span", "number", this.profile.corrected ? "Raw" : ""),
       element("span", ""), element("span", ""), element("span", "", "Instruction")));

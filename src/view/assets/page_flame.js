@@ -5,6 +5,8 @@
 const FRAME_HEIGHT = 18;
 const NARROWEST_FRAME = 1.5;
 const NARROWEST_LABEL = 28;
+const TRUNK_SHARE = 0.95;
+const TRUNK_ROWS_SHOWN = 2;
 
 /** The profile lists three items a node, each node before its descendants: depth, function or name, period. */
 function flameTree(profile) {
@@ -54,12 +56,22 @@ class FlameGraph {
     byId("flame-reset").addEventListener("click", () => this.zoom(this.root));
     window.addEventListener("resize", () => this.draw());
     this.search(null);
+    this.scrollPastTrunk();
+  }
+
+  /** The frames that nearly all stacks share say little, so the view starts just above the first fork. */
+  scrollPastTrunk() {
+    const isTrunk = (child) => child.period >= TRUNK_SHARE * this.zoomed.period;
+    let node = this.zoomed;
+    while (node.children.some(isTrunk)) node = node.children.find(isTrunk);
+    byId("flame-scroll").scrollTop = (node.depth - TRUNK_ROWS_SHOWN) * FRAME_HEIGHT;
   }
 
   zoom(node) {
     this.zoomed = node;
     byId("flame-reset").hidden = node === this.root;
     this.draw();
+    if (node === this.root) this.scrollPastTrunk();
   }
 
   search(matches) {

@@ -73,6 +73,8 @@ static void draw_trust(const struct tui *tui, struct line *line)
         line_addf(line, STYLE_HEADING, " i");
         line_addf(line, tui->trust.warnings ? STYLE_WARM : STYLE_DIM, " %s", tui->trust.lines.items[0]);
     }
+    if (tui->trust.lines.len > 1)
+        line_addf(line, STYLE_DIM, " (%zu more)", tui->trust.lines.len - 1);
     put(TRUST_ROW, line, LOOK_PLAIN);
 }
 

@@ -1,0 +1,91 @@
+"""The HTML export, by clicks in a real browser."""
+from browsed import NASTY_SOURCE, NASTY_SYMBOL, NASTY_THREAD, BrowsedCase, shown
+from browser import Browser
+
+NAMES = "#functions tbody td:nth-child(4)"
+
+
+class Page(BrowsedCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.precip("export", "--format", "html", "-o", "page.html")
+        cls.browser = Browser(cls)
+
+    def setUp(self):
+        self.browser.open(self.dir / "page.html")
+
+    def tearDown(self):
+        self.assertEqual(self.browser.problems(), [])
+
+    def test_it_asks_for_nothing_but_itself(self):
+        self.browser.click(".frame", "divide")
+        asked = {url for url in self.browser.requests() if not url.startswith("data:")}
+        self.assertEqual(asked, {(self.dir / "page.html").as_uri()})
+
+    def test_table_and_trust_agree_with_the_report(self):
+        rows = self.json("report", "-s", "symbol")["events"][0]["rows"][:3]
+        self.assertEqual(self.browser.texts(NAMES)[:3], [row["symbol"] for row in rows])
+        for text, row in zip(self.browser.texts("#functions tbody td:first-child"), rows):
+            self.assertAlmostEqual(float(text.rstrip("%")), row["percent"], delta=0.011)
+        self.browser.find("#trust li", "traced")
+
+    def test_table_sorts_by_its_headings(self):
+        self.browser.click("th", "Function")
+        names = [name.removesuffix(" (inlined)") for name in self.browser.texts(NAMES)]
+        self.assertEqual(names, sorted(names))
+        self.browser.click("th", "Function")
+        self.assertEqual(self.browser.texts(NAMES)[0], "計算する")
+        self.browser.click("th", "Total")
+        self.assertLess(self.browser.texts(NAMES).index("one_round"), self.browser.texts(NAMES).index("divide"))
+
+    def test_flame_graph_has_the_shares_and_zooms(self):
+        whole = self.browser.width("#flame")
+        percent = self.json("report", "-S", "divide")["events"][0]["rows"][0]["percent"]
+        self.assertAlmostEqual(100 * self.browser.width(".frame", "divide") / whole, percent, delta=1)
+        self.browser.click(".frame", "divide")
+        self.assertAlmostEqual(self.browser.width(".frame", "divide"), self.browser.width("#flame"), delta=1)
+        self.assertNotIn("chase", self.browser.texts(".frame"))
+        self.assertIn("one_round", self.browser.texts(".frame.above"))
+        self.browser.click("#flame-reset")
+        self.assertLess(self.browser.width(".frame", "divide"), 0.99 * whole)
+
+    def test_search_marks_frames_and_narrows_the_table(self):
+        self.browser.type("#search", "DIVID")
+        self.assertEqual(self.browser.texts(".frame.match"), ["divide"])
+        self.assertEqual(self.browser.texts(NAMES), ["divide"])
+        self.assertEqual(self.browser.texts("#flame-status"), [self.browser.texts("#functions td")[1] + " matched"])
+
+    def test_code_has_source_heat_and_jumps(self):
+        self.browser.click(NAMES, "divide")
+        self.browser.find("#code .source", "the slow line")
+        self.assertRegex(self.browser.texts(".insn.chosen")[0], r"\d%.*div")
+        listing = self.json("annotate", "-s", "divide")["functions"][0]["instructions"]
+        jump = next(insn for insn in listing if "target" in insn)
+        self.assertTrue(self.browser.texts("#code svg path"))
+        self.browser.click("#code .link", jump["text"])
+        self.browser.find(".insn.chosen", jump["target"][2:])
+
+    def test_theme_switches(self):
+        colour = "getComputedStyle(document.body).backgroundColor"
+        before = self.browser.evaluate(colour)
+        self.browser.click("#theme")
+        self.assertNotEqual(self.browser.evaluate(colour), before)
+
+    def test_hostile_text_stays_text(self):
+        self.precip("export", "-i", self.record_nasty(), "-o", "nasty.html")
+        self.browser.open(self.dir / "nasty.html")
+        self.browser.click(NAMES, shown(NASTY_SYMBOL))
+        self.browser.find("#code .source", shown(NASTY_SOURCE))
+        self.browser.find("#code .source", "nasty é.c")
+        self.browser.find(".frame", shown(NASTY_THREAD))
+        self.assertEqual(self.browser.texts("[onclick]"), [])
+
+    def test_recording_without_stacks_and_code(self):
+        program = self.compile("browsed.c", "-Wl,--build-id=none", name="gone")
+        self.precip("record", "-e", "cpu-clock:u", "-o", "flat.data", "--", program, 5)
+        program.unlink()
+        self.precip("export", "-i", "flat.data", "-o", "flat.html", env={"XDG_CACHE_HOME": str(self.dir / "empty")})
+        self.browser.open(self.dir / "flat.html")
+        self.browser.click("#functions tbody tr", "gone")
+        self.browser.find("#code-status", str(program))
