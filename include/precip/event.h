@@ -69,7 +69,7 @@ const struct perf_event_attr *precip_event_attr(const struct precip_event *event
 
 /**
  * For poll(): POLLIN at each wake-up of its ring, POLLHUP once its task and all that inherited it have ended. Map or
- * redirect the event first. The event owns the descriptor.
+ * redirect the event first. The event owns the descriptor. -1, with errno set, if none could be made.
  */
 int precip_event_fd(const struct precip_event *event);
 

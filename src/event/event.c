@@ -91,13 +91,14 @@ void precip_event_close(struct precip_event *event)
 {
     if (!event)
         return;
-    precip_autofree char *name = event->name;
+    char *name = event->name;
     struct precip_ring *ring = event->ring;
     struct precip_spec_origin *origin = precip_origin_leave(event);
     leave_group(event);
     event->ops->close(event);
     precip_ring_free(ring);
     precip_origin_release(origin);
+    free(name);
 }
 
 /* `if_invalid` explains EINVAL, which is all that the kernel says of most mistakes. */

@@ -18,7 +18,7 @@ int precip_ring_new(struct precip_event *owner, const struct precip_map_options 
         .aux_size = options->aux_pages * page_size,
         .backward = owner->as.attr.write_backward,
         .overwrite = options->overwrite,
-        .aux_overwrite = options->aux_overwrite,
+
         .owner = owner,
         .joined = malloc(MIN(options->pages * page_size + 1, UINT16_MAX)),
     };
@@ -99,7 +99,7 @@ bool precip_ring_aux_peek(struct precip_ring *ring, struct precip_aux_data *data
     if (!ring->aux)
         return false;
     uint64_t head = __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
-    size_t size = MIN(head - ring->aux_tail, ring->aux_size);
+    size_t size = MIN(head - ring->page->aux_tail, ring->aux_size);
     size_t start = (head - size) & (ring->aux_size - 1), before_wrap = MIN(size, ring->aux_size - start);
     *data = (struct precip_aux_data){head - size, {ring->aux + start, ring->aux}, {before_wrap, size - before_wrap}};
     return size;
@@ -107,7 +107,5 @@ bool precip_ring_aux_peek(struct precip_ring *ring, struct precip_aux_data *data
 
 void precip_ring_aux_consume(struct precip_ring *ring, const struct precip_aux_data *data)
 {
-    ring->aux_tail = data->offset + data->sizes[0] + data->sizes[1];
-    if (!ring->overwrite)
-        __atomic_store_n(&ring->page->aux_tail, ring->aux_tail, __ATOMIC_RELEASE);
+    __atomic_store_n(&ring->page->aux_tail, data->offset + data->sizes[0] + data->sizes[1], __ATOMIC_RELEASE);
 }

@@ -13,17 +13,17 @@ struct precip_ring {
     size_t mapped;
     uint8_t *data, *aux;
     size_t size, aux_size;
-    bool backward, overwrite, aux_overwrite;
+    bool backward, overwrite;
     /** Clears the wake-up before a pass, where poll() does not do so itself. May be NULL. */
     void (*rearm)(struct precip_event *owner);
     struct precip_event *owner;
 
     bool in_pass;
-    uint64_t at, end;  /* what is left of the pass */
-    uint64_t head;     /* when the pass began */
-    uint64_t tail;     /* as last published */
-    uint64_t aux_tail; /* kept here because a snapshot has none in the page */
-    uint8_t *joined;   /* room for a record that wraps */
+    uint64_t at, end; /* what is left of the pass */
+    uint64_t head;    /* when the pass began */
+    uint64_t tail;    /* as last published */
+
+    uint8_t *joined; /* room for a record that wraps */
 };
 
 /** Maps the event's ring through its driver. Returns 0 or an errno value. */

@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "record/symbol_lookup.h"
 
+enum { UNMAPPED_PAGE = 0x1000 };
+
 static struct precip_error *resolve_probe(__attribute__((unused)) void *context, const char *path, const char *symbol,
                                           uint64_t *offset)
 {
@@ -31,6 +33,10 @@ static struct precip_error *bind_spec(struct precip_event_spec *spec, const char
         return precip_error_new(EINVAL, "a symbol needs a program: name a command, or one process with -p");
     PRECIP_TRY(program ? symbol_lookup_in_file(program, spec->symbol, &found)
                        : symbol_lookup_in_process(pid, spec->symbol, &found));
+    /* Until exec is over it points where nothing is mapped, so that the kernel's loading of the program is not counted.
+     */
+    if (program)
+        found.address = UNMAPPED_PAGE + found.address % UNMAPPED_PAGE;
     return precip_spec_move_breakpoint(spec, found.address, found.is_code ? 0 : MAX(found.size, 1));
 }
 

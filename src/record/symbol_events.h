@@ -8,8 +8,8 @@
 PRECIP_MUST_USE struct precip_error *symbol_events_list_new(struct precip_event_list **list);
 
 /**
- * Gives each mem:SYMBOL its address, before it is opened: from the file of a `program` that is yet to start, or if that
- * is NULL from the running process `attached`.
+ * Readies each mem:SYMBOL to be opened: for a `program` that symbol_events_start() will start, or if that is NULL for
+ * the running process `attached`.
  */
 PRECIP_MUST_USE struct precip_error *symbol_events_bind(struct precip_event_list *list, const char *program,
                                                         pid_t attached);

@@ -56,7 +56,7 @@ class Breakpoints(EventCase):
         for flags in (["-fPIE", "-pie"], ["-no-pie"], ["-fPIE", "-static-pie"]):
             with self.subTest(flags):
                 program = self.compile("known_counts.c", *flags)
-                self.assertEqual(self.count("-e", "mem:watched:w:u,mem:step", program), [STEPS, STEPS])
+                self.assertEqual(self.count("-e", "mem:watched:w,mem:step", program), [STEPS, STEPS])
 
     def test_by_address(self):
         need("nm")
@@ -70,10 +70,10 @@ class Breakpoints(EventCase):
 
     def test_in_a_running_process(self):
         target = self.waiting(self.pie, "wait")
-        stat = self.waiting(PRECIP, "stat", "--json", "-e", "mem:watched:w:u,mem:lseek", "-p", str(target.pid),
+        stat = self.waiting(PRECIP, "stat", "--json", "-e", "mem:watched:w:u,mem:syscall", "-p", str(target.pid),
                             "--", "sh", "-c", "echo ready; read line")
         target.communicate("\n")
-        self.assertEqual(self.values(stat.communicate("\n")[1])[0], STEPS)
+        self.assertEqual(self.values(stat.communicate("\n")[1]), [STEPS, STEPS])
 
     def test_every_write_is_recorded(self):
         self.precip("record", "-e", "mem:watched:w:u", "-c", "1", self.pie)
@@ -179,6 +179,27 @@ class Listing(EventCase):
         if not done.returncode:
             self.skipTest(f"user {NOBODY} may measure CPUs here")
         self.assertIn("perf_event_paranoid", done.stderr)
+
+
+class AgainstPerf(EventCase):
+    NAMES = ("cycles", "branches:u", "idle-cycles-backend:k", "ref-cycles:uh", "cs:I", "cycles:upp", "r1a8:u",
+             "faults:D", "cgroup-switches:e", "L1-dcache-load-misses", "LLC-stores", "dTLB-prefetch-misses",
+             "iTLB-loads", "branch-load-misses", "node-store-misses", "l1i-miss", "mem:0x1000", "mem:0x1000/8:w:u",
+             "mem:0x1000:x", "cpu-clock/config1=5/u", "software/config=2/k")
+    FIELDS = ("type", "config", "config1", "config2", "bp_type", "exclude_user", "exclude_kernel", "exclude_hv",
+              "exclude_idle", "precise_ip", "pinned", "exclusive")
+
+    def test_names_give_the_attrs_that_perf_sends(self):
+        need_root()
+        if len(list(Path("/sys/bus/event_source/devices").glob("*/cpus"))) > 1:
+            self.skipTest("perf's versions differ on hybrid processors")
+        for name in self.NAMES:
+            log = self.perf("stat", "-vv", "-e", name, "true", status=None).stderr
+            attr = log.split("perf_event_attr:")[1].split("-----")[0]
+            theirs = dict(re.findall(r"(\w+)(?: })? +(\d\w*)", attr))
+            ours = self.sh(BUILD / "tests" / "event_attr", name).stdout.split()
+            self.assertEqual(dict(zip(self.FIELDS, map(int, ours))),
+                             {field: int(theirs.get(field, "0"), 0) for field in self.FIELDS}, name)
 
 
 class OwnDriver(EventCase):

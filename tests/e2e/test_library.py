@@ -69,8 +69,8 @@ class Threads(Case):
         if self.sh("sh", "-c", "cc -fsanitize=thread empty.c && setarch -R ./a.out", status=None).returncode:
             self.skipTest("ThreadSanitizer does not work here")
         sources = [path for folder in ("base", "event") for path in (ROOT / "src" / folder).glob("*.c")]
-        program = self.compile("ring_stress.c", "-fsanitize=thread", "-O0", f"-I{ROOT}/include", f"-I{ROOT}/src", *sources,
-                               *(ROOT / "src" / "pmu").glob("kernel*.c"))
+        program = self.compile("ring_stress.c", "-fsanitize=thread", "-O0", f"-I{ROOT}/include", f"-I{ROOT}/src",
+                               *sources, *(ROOT / "src" / "pmu").glob("kernel*.c"))
         arrived, lost = map(int, re.findall(r"\d+", self.sh("setarch", "-R", program, "50000").stdout))
         self.assertEqual(arrived + lost, 50000)
         self.assertGreater(arrived, 100)

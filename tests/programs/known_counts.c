@@ -11,7 +11,7 @@
 
 enum { STEPS = 100, NO_SUCH_FD = 900 };
 
-volatile short before = 1, watched = 1, after = 1;
+volatile short before, watched, after;
 
 void step(int number);
 
