@@ -120,7 +120,7 @@ size_t precip_group_size(const struct precip_counter *leader)
     return size;
 }
 
-static void read_if_running(struct precip_counter *counter)
+void precip_counter_read(struct precip_counter *counter)
 {
     if (counter->running)
         precip_driver_of(counter)->read(counter);
@@ -130,7 +130,7 @@ void precip_counter_update(struct precip_counter *counter)
 {
     precip_context_advance(counter->context);
     if (!(precip_attr_of(counter)->read_format & PERF_FORMAT_GROUP)) {
-        read_if_running(counter);
+        precip_counter_read(counter);
         return;
     }
     struct precip_pmu *pmu = precip_group_pmu(counter->leader);
@@ -138,7 +138,7 @@ void precip_counter_update(struct precip_counter *counter)
         return;
     pmu->driver.start_txn(pmu, PRECIP_TXN_READ);
     precip_each_member (member, counter->leader)
-        read_if_running(member);
+        precip_counter_read(member);
     pmu->driver.commit_txn(pmu);
 }
 

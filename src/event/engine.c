@@ -13,8 +13,7 @@ static struct precip_engine_event *event_of(struct precip_event *handle)
 
 static void reset(struct precip_counter *counter)
 {
-    if (counter->running)
-        precip_driver_of(counter)->read(counter);
+    precip_counter_read(counter);
     counter->tally.value = counter->sampling.at_tick.value = 0;
 }
 
@@ -227,8 +226,9 @@ static struct precip_error *offer(struct precip_event *request, struct precip_pm
                : precip_error_wrap(error, "cannot open %s", request->name);
 }
 
-static struct precip_error *offer_to_all(struct precip_event *request, struct precip_event **event)
+struct precip_error *precip_engine_open_foreign(const struct precip_event *request, struct precip_event **event)
 {
+    PRECIP_LOCKED();
     for (struct precip_pmu *pmu = precip_pmu_first(); pmu && !*event; pmu = pmu->next) {
         if (!precip_pmu_can(pmu, PRECIP_PMU_OTHER_TYPES))
             continue;
@@ -240,12 +240,11 @@ static struct precip_error *offer_to_all(struct precip_event *request, struct pr
     return NULL;
 }
 
-struct precip_error *precip_engine_open(struct precip_event *request, struct precip_pmu *driver, bool foreign,
+struct precip_error *precip_engine_open(struct precip_event *request, struct precip_pmu *driver,
                                         struct precip_event **event)
 {
     PRECIP_LOCKED();
-    if (foreign)
-        return offer_to_all(request, event);
+
     for (int forwards = 0; forwards < MOST_FORWARDS; forwards++) {
         uint32_t type = request->as.attr.type;
         struct precip_pmu *pmu = driver && !forwards ? driver : precip_pmu_find_type(type);

@@ -57,7 +57,8 @@ struct precip_counter {
     enum precip_state state;
     bool running; /* active and not throttled */
     bool enable_on_exec;
-    struct precip_tally tally;
+    bool switching; /* it takes part in the rotation under way */
+    struct precip_tally tally, before_switch;
     struct precip_sampling sampling;
     max_align_t data[];
 };
@@ -151,6 +152,8 @@ void precip_counter_switch(struct precip_counter *counter, bool on);
 enum precip_state precip_counter_effective_state(const struct precip_counter *counter);
 /** Whether it applies where its context now is. */
 bool precip_counter_is_here(const struct precip_counter *counter);
+/** Asks its driver for the count, if it is running. */
+void precip_counter_read(struct precip_counter *counter);
 /** Brings counts and times up to date, for its whole group if the read format asks for that. */
 void precip_counter_update(struct precip_counter *counter);
 /** Fills `words` in its read format, and returns how many. `summed` adds its copies to an original. */
@@ -164,8 +167,11 @@ struct precip_pmu *precip_group_hardware(struct precip_counter *leader);
 /** The one that its transactions go to. */
 struct precip_pmu *precip_group_pmu(struct precip_counter *leader);
 void precip_group_schedule_out(struct precip_counter *leader);
-/** Hands out counters afresh, to the context and to those that share its CPU. */
+/** Hands out counters to the waiting groups of the context and of those that share its CPU. */
 void precip_schedule(struct precip_context *context);
+
+/* ---- rotate.c ---- */
+
 /** Gives groups that are waiting their turn. */
 void precip_rotate(struct precip_context *context);
 

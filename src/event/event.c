@@ -27,12 +27,12 @@ static struct precip_error *find_and_open(struct precip_event *request, const st
 {
     if (options->cgroup && (options->driver || precip_pmu_find_type(request->as.attr.type)))
         return precip_error_new(EINVAL, "cannot open %s: only the kernel's PMUs can count a cgroup", request->name);
-    PRECIP_TRY(precip_engine_open(request, options->driver, false, event));
+    PRECIP_TRY(precip_engine_open(request, options->driver, event));
     if (*event)
         return NULL;
     precip_auto(precip_error) *refusal = precip_kernel_open(request, options->cgroup, event);
     if (precip_error_code(refusal) == ENOENT && !options->cgroup)
-        PRECIP_TRY(precip_engine_open(request, NULL, true, event));
+        PRECIP_TRY(precip_engine_open_foreign(request, event));
     return *event ? NULL : precip_move(&refusal);
 }
 
@@ -78,10 +78,12 @@ struct precip_error *precip_event_open(const struct perf_event_attr *attr, pid_t
     if (!name)
         return precip_error_nomem();
     PRECIP_TRY(copy_attr(&request.as, attr, name));
-    PRECIP_TRY(find_and_open(&request, &given, event));
+    struct precip_error *error = find_and_open(&request, &given, event);
+    if (!*event)
+        return error;
     (*event)->name = precip_move(&name);
     join_group(*event);
-    struct precip_error *error = (*event)->ops->finish_open ? (*event)->ops->finish_open(*event) : NULL;
+    error = (*event)->ops->finish_open ? (*event)->ops->finish_open(*event) : NULL;
     if (error)
         precip_event_close(precip_move(event));
     return error;

@@ -77,7 +77,11 @@ size_t precip_read_words(uint64_t read_format, size_t members);
 
 /**
  * Opens an event like `request` on the in-process PMU that takes it: `driver`, if that is not NULL. If none does,
- * `*event` stays NULL. `foreign` asks the PMUs that take types other than their own.
+ * `*event` stays NULL. A PMU that forwards it changes `request`.
  */
 PRECIP_MUST_USE struct precip_error *precip_engine_open(struct precip_event *request, struct precip_pmu *driver,
-                                                        bool foreign, struct precip_event **event);
+                                                        struct precip_event **event);
+
+/** The same, among the PMUs that take types other than their own. */
+PRECIP_MUST_USE struct precip_error *precip_engine_open_foreign(const struct precip_event *request,
+                                                                struct precip_event **event);

@@ -7,7 +7,7 @@ struct precip_pmu {
     struct precip_pmu_driver driver; /* a copy, with every operation but the optional ones filled in */
     uint32_t type;
     size_t events;
-    uint64_t marked_in_pass; /* for the scheduler */
+    uint64_t failed_in_pass; /* for the scheduler */
     struct precip_pmu *next;
 };
 

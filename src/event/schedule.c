@@ -1,10 +1,8 @@
-/*
- * Who gets the counters. A group goes on whole or not at all. On each CPU the order is: the CPU's pinned groups, its
- * tasks' pinned groups, the CPU's flexible groups, its tasks' flexible groups.
- */
+/* Who gets the counters. A group goes on whole or not at all, in order of priority and then of its place in line. */
 #include "event/engine.h"
 
-/* A PMU is marked within one pass by holding that pass's number. */
+enum priority { CPU_PINNED, TASK_PINNED, CPU_FLEXIBLE, TASK_FLEXIBLE, PRIORITY_COUNT };
+
 static uint64_t pass;
 
 struct precip_pmu *precip_group_hardware(struct precip_counter *leader)
@@ -91,86 +89,60 @@ static bool is_excluded(struct precip_counter *leader, const struct precip_pmu *
     return false;
 }
 
-static bool is_waiting(const struct precip_counter *leader, bool pinned)
+static enum priority priority_of(const struct precip_counter *leader)
 {
-    return leader->state == PRECIP_STATE_INACTIVE && precip_attr_of(leader)->pinned == pinned &&
-           precip_counter_is_here(leader);
+    if (precip_attr_of(leader)->pinned)
+        return leader->context->tid > 0 ? TASK_PINNED : CPU_PINNED;
+    return leader->context->tid > 0 ? TASK_FLEXIBLE : CPU_FLEXIBLE;
+}
+
+static bool is_waiting(const struct precip_counter *leader)
+{
+    return leader->state == PRECIP_STATE_INACTIVE && precip_counter_is_here(leader);
 }
 
 /* Once a group has failed, later ones may not overtake it on that PMU, or a large group would never get a turn. */
-static void schedule_groups(struct precip_context *context, bool pinned)
+static void schedule_groups(struct precip_context *context, enum priority priority)
 {
     uint64_t this_pass = ++pass;
     precip_each_group (leader, context) {
-        if (!is_waiting(leader, pinned))
+        if (!is_waiting(leader) || priority_of(leader) != priority)
             continue;
         struct precip_pmu *pmu = precip_group_hardware(leader);
-        bool may_try = !pmu || (pmu->marked_in_pass != this_pass && !is_excluded(leader, pmu));
+        bool may_try = !pmu || (pmu->failed_in_pass != this_pass && !is_excluded(leader, pmu));
         if (may_try && schedule_in(leader))
             continue;
         if (pmu)
-            pmu->marked_in_pass = this_pass;
-        if (pinned)
+            pmu->failed_in_pass = this_pass;
+        if (precip_attr_of(leader)->pinned)
             leader->state = PRECIP_STATE_ERROR;
     }
 }
 
-static void schedule_rivals(struct precip_context *context, bool tasks, bool pinned)
+static enum priority most_urgent_wait(struct precip_context *context)
 {
+    enum priority most_urgent = PRIORITY_COUNT;
     precip_each_rival (rival, context)
-        if ((rival->tid > 0) == tasks)
-            schedule_groups(rival, pinned);
+        precip_each_group (leader, rival)
+            if (is_waiting(leader) && precip_group_hardware(leader))
+                most_urgent = MIN(most_urgent, priority_of(leader));
+    return most_urgent;
 }
 
 void precip_schedule(struct precip_context *context)
 {
     if (context->ended)
         return;
+    /* A counter misses what happens while it is off, so only those that may have to yield are taken off. */
+    enum priority most_urgent = most_urgent_wait(context);
     precip_each_rival (rival, context) {
         if (rival != context)
             precip_context_advance(rival);
         precip_each_group (leader, rival)
-            if (precip_group_hardware(leader) || !precip_counter_is_here(leader))
+            if (!precip_counter_is_here(leader) || (priority_of(leader) > most_urgent && precip_group_hardware(leader)))
                 precip_group_schedule_out(leader);
     }
-    schedule_rivals(context, false, true);
-    schedule_rivals(context, true, true);
-    schedule_rivals(context, false, false);
-    schedule_rivals(context, true, false);
-}
-
-static void move_first_to_back(struct precip_context *context, const struct precip_pmu *pmu)
-{
-    precip_each_group (leader, context) {
-        bool in_line = leader->state >= PRECIP_STATE_INACTIVE && !precip_attr_of(leader)->pinned &&
-                       precip_counter_is_here(leader) && precip_group_hardware(leader) == pmu;
-        if (in_line) {
-            TAILQ_REMOVE(&context->groups, leader, of_context);
-            TAILQ_INSERT_TAIL(&context->groups, leader, of_context);
-            return;
-        }
-    }
-}
-
-void precip_rotate(struct precip_context *context)
-{
-    uint64_t this_pass = ++pass;
-    bool any_waits = false;
-    precip_each_group (leader, context)
-        if (is_waiting(leader, false)) {
-            precip_group_pmu(leader)->marked_in_pass = this_pass;
-            any_waits = true;
-        }
-    if (!any_waits)
-        return;
-    /* As in the kernel, a task that has not run since its last turn keeps its place. */
-    uint64_t task_ns = context->task_ns_at_rotation;
-    precip_context_advance(context);
-    if (task_ns == context->task_ns && !precip_context_has(context, PRECIP_PMU_WALL_CLOCK))
-        return;
-    context->task_ns_at_rotation = context->task_ns;
-    for (const struct precip_pmu *pmu = precip_pmu_first(); pmu; pmu = pmu->next)
-        if (pmu->marked_in_pass == this_pass)
-            move_first_to_back(context, pmu);
-    precip_schedule(context);
+    for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++)
+        precip_each_rival (rival, context)
+            schedule_groups(rival, priority);
 }

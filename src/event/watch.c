@@ -122,8 +122,7 @@ static void look_at_task(struct precip_context *context)
     /* By the next look there may be nothing left to read. */
     precip_context_advance(context);
     precip_each_counter (counter, context)
-        if (counter->running)
-            precip_driver_of(counter)->read(counter);
+        precip_counter_read(counter);
 }
 
 void precip_watch_prune(void)

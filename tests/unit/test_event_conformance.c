@@ -414,7 +414,10 @@ TEST(lays_out_a_sample)
     do
         position++;
     while ((body = next_body(ring, PERF_RECORD_SAMPLE)) && body[4] != address);
-    assert_non_null(body);
+    if (!body) {
+        fail_msg("the fault was not sampled");
+        return;
+    }
     const struct perf_event_header *header = (const struct perf_event_header *)body - 1;
     assert_int_equal(header->misc & PERF_RECORD_MISC_CPUMODE_MASK, PERF_RECORD_MISC_USER);
     assert_in_range(body[3], start_ns, precip_now_ns());
