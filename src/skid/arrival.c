@@ -3,7 +3,7 @@
 enum {
     DEPTH = 16, /* instructions to run backwards */
     CROWD = 12, /* with more candidates than this, they are followed less far */
-    CROWDED_DEPTH = 3,
+    CROWDED_DEPTH = 6,
     FEW_JUMPS = 4,
 };
 

@@ -65,6 +65,9 @@ static struct step *way_into(struct step *step, uint32_t event, float *weight)
         return site->main_from;
     struct step *fallen = step_fallen_from(step),
                 *jump = step->inbound && !step->inbound->next ? step->inbound->from : NULL;
+    const struct link *caller = step_is_first(step) ? flow_transfers_to(step->routine->flow, step->addr) : NULL;
+    if (caller && !caller->next && !step->inbound)
+        return caller->from;
     if (fallen && fallen->flow == FLOW_CALL && !fallen->indirect) {
         struct step *callee = flow_step_at(step->routine->flow, step_target(fallen));
         return callee && callee->routine->returns.len == 1 ? callee->routine->returns.items[0] : NULL;

@@ -31,11 +31,23 @@ static struct step *step_before(struct step *step)
     return step_is_first(step) ? flow_step_ending_at(step->routine->flow, step->addr) : step - 1;
 }
 
+/** A jump to the next instruction counts too: branch records that are made from a trace cannot see it. */
+static bool runs_into(const struct step *step, const struct step *next)
+{
+    if (step_falls_through(step) && step->flow != FLOW_CALL)
+        return true;
+    const struct link *link = next->inbound;
+    while (link && link->from != step)
+        link = link->next;
+    return link;
+}
+
 static bool runs_straight(uint64_t start, struct step *step)
 {
     while (step && step->addr > start) {
+        const struct step *next = step;
         step = step_before(step);
-        if (step && (!step_falls_through(step) || step->flow == FLOW_CALL))
+        if (step && !runs_into(step, next))
             return false;
     }
     return step && step->addr == start;

@@ -2,8 +2,9 @@
 
 #include "skid/arrival.h"
 #include "skid/frequency.h"
+#include "skid/stall.h"
 
-enum { MAX_GUESSES = 8, MAX_NAMED = 4096 };
+enum { MAX_GUESSES = 8, MAX_UNSAMPLED = 256, MAX_NAMED = 4096, SMALL_PROGRAM_BYTES = 256 << 10 };
 
 /** The weight of what is assumed, beside samples that show the truth. */
 static const float PRIOR = 0.25F;
@@ -171,6 +172,29 @@ static struct routine *calling_routine(const struct arrival *arrival)
     return first ? first->routine : NULL;
 }
 
+/** Whether the arrival has far more samples than the code after it. */
+static bool is_stalled(const struct survey *survey)
+{
+    enum { PEAK = 16 };
+    struct step *sampled = survey->arrival->key.site->step, *next = step_after(sampled);
+    float usual = next && step_continues_block(next) ? frequency_of(next, survey->event) : 0;
+    return survey->arrival->weight > PEAK * (usual + 1);
+}
+
+/** A caller whose call takes all the time gets no samples itself. In a small program it can be looked for. */
+static void add_unsampled_callers(struct survey *survey)
+{
+    const struct routine *entered = survey->arrival->key.site->step->routine;
+    if (!flow_read_all(entered->flow, SMALL_PROGRAM_BYTES))
+        return;
+    size_t limit = edge_count(survey) + MAX_UNSAMPLED;
+    const struct link *link = flow_transfers_to(entered->flow, entered->start);
+    for (const struct link *at = link; at && edge_count(survey) < limit; at = at->next)
+        add(survey, at->from, true);
+    for (size_t i = 0; !link && i < entered->flow->routines.len && edge_count(survey) < limit; i++)
+        add_all(survey, entered->flow->routines.items[i].routine->indirect_calls, true);
+}
+
 static void add_open_callers(struct survey *survey)
 {
     struct routine *entered = survey->arrival->key.site->step->routine, *calling = calling_routine(survey->arrival);
@@ -178,7 +202,7 @@ static void add_open_callers(struct survey *survey)
         if (frequency_of(link->from, survey->event) || link->from->routine == calling)
             add(survey, link->from, false);
     precip_vec_each (stub, &survey->stubs)
-        if ((*stub)->flow != entered->flow && arrival_stub_names(*stub, entered, false))
+        if (arrival_stub_names(*stub, entered, false))
             add_all(survey, (*stub)->indirect_jumps, false);
     bool has_caller = false;
     for (size_t i = survey->first_edge; i < survey->skid->edges.len; i++)
@@ -191,6 +215,8 @@ static void add_open_callers(struct survey *survey)
             add(survey, link->from, false);
     if (edge_count(survey) == before && calling)
         add_all(survey, calling->indirect_calls, true);
+    if (edge_count(survey) == before && is_stalled(survey))
+        add_unsampled_callers(survey);
     if (edge_count(survey) == before)
         for (size_t i = 0; i < MAX_GUESSES && survey->indirect_calls[i].step; i++)
             add(survey, survey->indirect_calls[i].step, true);
@@ -223,6 +249,39 @@ static void add_inflows(struct survey *survey)
             add(survey, inflow->from, false);
 }
 
+/** Whether the stack pointer changes just before a jump, which makes it a tail call. */
+static bool leaves_frame(struct step *jump)
+{
+    uint64_t written = 0;
+    for (struct step *step = frequency_block_start(jump); step < jump; step++)
+        written |= step_insn(step)->regs_written;
+    return written & reg_bit(jump->routine->flow->arch->stack_pointer);
+}
+
+/** A jump through memory can go to any label. It is suspected of a peak that nothing else before it can explain. */
+static void add_hidden_jumps(struct survey *survey)
+{
+    struct step *sampled = survey->arrival->key.site->step, *before = sampled - 1;
+    const struct steps jumps = sampled->routine->indirect_jumps;
+    if (!jumps.len || !step_continues_block(sampled) || !is_stalled(survey))
+        return;
+    struct step *first = frequency_block_start(before);
+    bool never_ran = !step_is_first(first) && !first->inbound && !step_fallen_from(first);
+    for (const struct step *step = first; step <= before; step++)
+        never_ran &= !step_weight(step, survey->event);
+    bool follows_peak = step_weight(before, survey->event) > survey->arrival->weight;
+    if (!never_ran && (before == first || step_stall(before) != STALL_NONE || follows_peak))
+        return;
+    for (size_t i = 0; i < jumps.len; i++) {
+        if (jumps.items[i]->has_table || step_stall(jumps.items[i]) != STALL_MEMORY || leaves_frame(jumps.items[i]))
+            continue;
+        if (never_ran)
+            survey->skid->edges.len = survey->first_edge;
+        never_ran = false;
+        add(survey, jumps.items[i], false);
+    }
+}
+
 static void add_edges(struct survey *survey)
 {
     const struct arrival *arrival = survey->arrival;
@@ -235,6 +294,7 @@ static void add_edges(struct survey *survey)
     for (const struct link *link = sampled->inbound; link != arrival->last_link; link = link->next)
         add(survey, link->from, false);
     add_inflows(survey);
+    add_hidden_jumps(survey);
     if (arrival->openings & (OPEN_TAIL | OPEN_ORPHAN))
         add_open_jumps(survey);
     if (arrival->openings & OPEN_CALLER)

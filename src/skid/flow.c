@@ -226,6 +226,17 @@ struct step *flow_step_ending_at(struct flow *flow, uint64_t addr)
     return step && step_end(step) == addr ? step : NULL;
 }
 
+bool flow_read_all(struct flow *flow, uint64_t max_bytes)
+{
+    size_t count;
+    const struct symbol *symbols = binary_symbols(flow->binary, &count);
+    if (!count || symbols[count - 1].start + symbols[count - 1].size - symbols[0].start > max_bytes)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        open_routine(routine_at(flow, symbols[i].start));
+    return true;
+}
+
 struct step *flow_label_at(struct routine *routine, uint64_t addr)
 {
     if (holds(routine, addr))

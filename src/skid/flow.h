@@ -71,6 +71,9 @@ struct step *flow_step_at(struct flow *flow, uint64_t addr);
 /** The same for the instruction that ends there. */
 struct step *flow_step_ending_at(struct flow *flow, uint64_t addr);
 
+/** Reads every function, unless together they are larger than `max_bytes`. */
+bool flow_read_all(struct flow *flow, uint64_t max_bytes);
+
 /** The calls and tail calls to `addr` from the routines that have been read, newest first. */
 const struct link *flow_transfers_to(const struct flow *flow, uint64_t addr);
 

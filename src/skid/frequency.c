@@ -2,7 +2,7 @@
 
 enum { BLOCK_REACH = 12 };
 
-static struct step *block_start(struct step *step)
+struct step *frequency_block_start(struct step *step)
 {
     struct step *first = step;
     while (step - first < BLOCK_REACH && step_continues_block(first))
@@ -15,7 +15,7 @@ static float block_frequency(struct step *step, uint32_t event)
 {
     enum { PEAK_FACTOR = 4, PEAK_NOISE = 2 };
     float sum = 0, peak = 0, count = 0;
-    struct step *at = block_start(step);
+    struct step *at = frequency_block_start(step);
     do {
         float weight = step_weight(at, event);
         sum += weight;
@@ -77,7 +77,7 @@ float frequency_of_branch(struct step *branch, struct step *to, uint32_t event)
 float frequency_at_most(struct step *step, uint32_t event)
 {
     const float inherited = 0.3F, unseen = 0.05F;
-    struct step *first = block_start(step), *before = step_fallen_from(first);
+    struct step *first = frequency_block_start(step), *before = step_fallen_from(first);
     if (!before && first->inbound)
         before = first->inbound->from;
     return frequency_of(step, event) + (before ? inherited * frequency_of(before, event) : 0) + unseen;

@@ -3,6 +3,9 @@
 
 #include "skid/model.h"
 
+/** The start of a step's basic block, or of as much of it as counts for its frequency. */
+struct step *frequency_block_start(struct step *step);
+
 float frequency_of(struct step *step, uint32_t event);
 
 /** How often a conditional branch went to `to`, from the frequencies around it. */

@@ -37,7 +37,9 @@ static void expect_weights(const struct skid *skid, const struct arrival *arriva
         edges[i].flow += TINY / (float)(i + 1);
         flow += edges[i].flow;
     }
-    float usual = MAX(flow, frequency_of(site->step, site->event) * arrival->weight / site->weight);
+    struct step *next = step_after(site->step);
+    float own = next && step_continues_block(next) ? frequency_of(site->step, site->event) : 0;
+    float usual = MAX(flow, own * arrival->weight / site->weight);
     float base = MIN(arrival->weight, GROUPING * usual), stalled = arrival->weight - base;
     for (size_t i = 0; stalled && i < count; i++) {
         struct step *from = edges[i].from;

@@ -1,5 +1,4 @@
 """Real programs to single-step with tests/tools/single_step.c, and the scoring of `prev` against what really ran."""
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def commands(folder):
     return {
         "CPython": (None, ["/usr/bin/python3", ROOT / "bench" / "workloads" / "mixed.py", "1000"]),
         "Perl": (None, ["perl", "-e", PERL]),
-        "xz": (None, ["xz", "-T1", "-c", *[Path(sys.executable).resolve()] * 50]),
+        "xz": (None, ["xz", "-T1", "-c", *[Path("/usr/bin/python3").resolve()] * 50]),
         "SQLite": (None, ["sqlite3", ":memory:", SQL]),
         "C++": (["g++", "-std=c++17", "-O2", "-s", PROGRAMS / "ledger.cc", "-o", folder / "ledger"],
                 [folder / "ledger"]),
