@@ -22,6 +22,11 @@ def thread_statuses(pid):
             pass
 
 
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class TracerCase(SandboxCase):
     @classmethod
     def setUpClass(cls):
@@ -157,16 +162,33 @@ class ThreadsAndChildren(TracerCase):
         self.assertGreater(self.shares()["spin"], 85)
         self.assert_free(churn)
 
+    def test_what_a_paused_recorder_misses_is_reported_as_lost(self):
+        busy = self.running(self.tasks, "churn", 1, 60000)
+        recorder = self.attached_recorder(busy, stderr=subprocess.PIPE)
+        start = cpu_seconds(busy.pid)
+        while cpu_seconds(busy.pid) < start + 0.4:
+            recorder.send_signal(signal.SIGSTOP)
+            time.sleep(0.05)
+            if any("stop" in status["State"] for status in thread_statuses(busy.pid)):
+                recorder.send_signal(signal.SIGCONT)  # the pause came in the middle of a sample
+                time.sleep(0.01)
+        recorder.send_signal(signal.SIGCONT)
+        recorder.terminate()
+        self.assertIn("lost", recorder.communicate()[1])
+
     def test_a_killed_recorder_leaves_nothing_stopped(self):
         churn = self.running(self.tasks, "churn", 3, 1)
-        recorder = self.background(self.sandbox, "EPERM", PRECIP, "record", "-F", 5000, "-p", churn.pid,
-                                   stderr=subprocess.DEVNULL)
-        while recorder.poll() is None and all(s["TracerPid"] == "0" for s in thread_statuses(churn.pid)):
-            time.sleep(0.01)
-        time.sleep(0.1)
+        recorder = self.attached_recorder(churn, stderr=subprocess.DEVNULL)
         recorder.kill()
         self.assertEqual(recorder.wait(), -signal.SIGKILL)
         self.assert_free(churn)
+
+    def attached_recorder(self, process, **options):
+        recorder = self.background(self.sandbox, "EPERM", PRECIP, "record", "-F", 2000, "-p", process.pid, **options)
+        while recorder.poll() is None and all(s["TracerPid"] == "0" for s in thread_statuses(process.pid)):
+            time.sleep(0.01)
+        time.sleep(0.3)
+        return recorder
 
     def assert_free(self, process):
         self.assertIsNone(process.poll())

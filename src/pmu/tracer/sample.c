@@ -6,11 +6,13 @@
 #include "pmu/tracer/tracer.h"
 
 enum {
-    USUAL_LAG_TICKS = 16,
     MAX_ADVANCE_TICKS = 2, /* how far samples may run ahead of CPU time */
-    MAX_TICKS_PER_STOP = 4 /* a debt is spread over several stops, so that no one place gets it all */
+    USUAL_LAG_TICKS = 16,  /* how far they may be behind at the end, without a loss being reported */
 };
 
+/* A debt is spread over several stops, so that no one place gets it all. An old one says nothing of the present. */
+#define MAX_PAYMENT_NS (10 * PRECIP_NS_PER_MS)
+#define MAX_DEBT_NS (100 * PRECIP_NS_PER_MS)
 #define SYSTEM_TIME_STEP_NS (10 * PRECIP_NS_PER_MS)
 
 /**
@@ -24,6 +26,20 @@ static bool call_took_the_time(const struct tracee *tracee, const struct tracee_
            tracee->charged_system_ns < tracee->stat.own.system_ns + SYSTEM_TIME_STEP_NS;
 }
 
+static void lose(const struct tracee_counter *link, uint64_t missed_ns)
+{
+    uint64_t period_ns = precip_tracee_counter_period(link);
+    if (period_ns && missed_ns >= period_ns)
+        precip_counter_lose(link->counter, missed_ns / period_ns);
+}
+
+static void write_off(struct tracee *tracee, uint64_t missed_ns)
+{
+    tracee->charged_ns += missed_ns;
+    for (const struct tracee_counter *link = tracee->counters; link; link = link->next)
+        lose(link, missed_ns);
+}
+
 /** How many ticks this stop stands for. */
 static int64_t ticks_earned(const struct tracer *tracer, struct tracee *tracee, const struct tracee_call *call)
 {
@@ -35,8 +51,11 @@ static int64_t ticks_earned(const struct tracer *tracer, struct tracee *tracee, 
     bool was_on_cpu = tracee->times.queued_ns - before.queued_ns <= precip_now_ns() - tracee->ticked_ns;
     if (call && !(was_on_cpu && call_took_the_time(tracee, call, tracee->times.turns != before.turns)))
         return 0;
+    if (tracee->times.running_ns > tracee->charged_ns + MAX(MAX_DEBT_NS, USUAL_LAG_TICKS * tracer->period_ns))
+        write_off(tracee, tracee->times.running_ns - tracee->charged_ns - tracer->period_ns);
     int64_t owed = (int64_t)(tracee->times.running_ns - tracee->charged_ns) / (int64_t)tracer->period_ns;
-    return MIN(MAX(owed, was_on_cpu && owed > -MAX_ADVANCE_TICKS), MAX_TICKS_PER_STOP);
+    int64_t most = MAX(MAX_PAYMENT_NS / tracer->period_ns, MAX_ADVANCE_TICKS);
+    return MIN(MAX(owed, was_on_cpu && owed > -MAX_ADVANCE_TICKS), most);
 }
 
 static size_t walk_frame_pointers(struct tracer *tracer, const struct precip_pmu_sample *sample, size_t max_length)
@@ -120,10 +139,6 @@ void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const st
 
 void precip_tracer_report_loss(const struct tracer *tracer, const struct tracee_counter *link)
 {
-    uint64_t period_ns = precip_tracee_counter_period(link);
-    if (!link->tracee || !period_ns)
-        return;
-    int64_t owed_ns = link->counted_ns - link->tracee->charged_ns;
-    if (owed_ns > (int64_t)(USUAL_LAG_TICKS * MAX(tracer->period_ns, period_ns)))
-        precip_counter_lose(link->counter, owed_ns / period_ns);
+    if (link->tracee && link->counted_ns > link->tracee->charged_ns + USUAL_LAG_TICKS * tracer->period_ns)
+        lose(link, link->counted_ns - link->tracee->charged_ns);
 }

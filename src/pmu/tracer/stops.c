@@ -174,7 +174,6 @@ static void on_pause(struct tracer *tracer, struct tracee *tracee, int signal)
     }
 }
 
-/** Any stop takes the place of the one that a tick has asked for. */
 static void on_syscall(struct tracer *tracer, struct tracee *tracee)
 {
     struct tracee_mend *mend = &tracee->mend;
@@ -186,6 +185,16 @@ static void on_syscall(struct tracer *tracer, struct tracee *tracee)
         precip_tracer_sample(tracer, tracee, &mend->regs, &mend->call);
 }
 
+static void on_fork_or_exec(struct tracer *tracer, struct tracee *tracee, int event)
+{
+    struct user_regs_struct regs;
+    if (tracee->state == TRACEE_INTERRUPTED && precip_tracee_get_regs(tracee->tid, &regs))
+        precip_tracer_sample(tracer, tracee, &regs, &(struct tracee_call){0});
+    if (event != PTRACE_EVENT_EXEC)
+        on_fork(tracer, tracee);
+}
+
+/** Any stop takes the place of the one that a tick has asked for. */
 static void on_stop(struct tracer *tracer, struct tracee *tracee, int signal, int event)
 {
     if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
@@ -201,10 +210,13 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int signal, in
         on_syscall(tracer, tracee);
     else if (event == PTRACE_EVENT_EXIT)
         report_exit(tracer, tracee); /* without counters it is let go, and its parent hears of its end as usual */
-    else if (event != PTRACE_EVENT_EXEC)
-        on_fork(tracer, tracee);
+    else
+        on_fork_or_exec(tracer, tracee, event);
     if (tracer->impatient && tracee->mend.stage == MEND_ENTERING && precip_mend_holds_result(&tracee->mend))
         precip_mend_finish(&tracee->mend, tracee->tid);
+    /* Until it gets a CPU again it stands where it was stopped, which says nothing of where its time goes. */
+    if (event != PTRACE_EVENT_STOP && tracee->counters && precip_tracee_read_times(tracee))
+        tracee->rested_turns = tracee->times.turns;
     resume(tracer, tracee, is_signal ? signal : 0);
 }
 
