@@ -23,12 +23,20 @@ class Installed(SandboxCase):
         faults = int(re.search(r"(\d+) page-faults", self.sh(program).stdout)[1])
         self.assertIn(faults, range(1000, 1020))
 
+    def flags(self):
+        return self.sh("pkg-config", "--cflags", "--libs", "precip").stdout.split()
+
     def test_pkg_config(self):
-        flags = self.sh("pkg-config", "--cflags", "--libs", "precip").stdout.split()
+        flags = self.flags()
         self.check_count_region(self.compile(EXAMPLES / "count_region.c", *flags))
         self.assertRegex(self.sh(self.compile(EXAMPLES / "sample_self.c", *flags)).stdout, r"% 0x[0-9a-f]+")
         driver = self.compile(EXAMPLES / "wait_pmu.c", "-shared", "-fPIC", *flags)
         self.assertIn("msec", self.precip("stat", "--pmu", driver, "-e", "wait/blocked/", "sleep", "0.01").stderr)
+
+    def test_survives_every_failed_allocation(self):
+        program = self.compile("starved.c", *self.flags())
+        for names in ("{cs,faults}:u,own/config=1,name=x/,software/config=2/,mem:0x1000,cycles", "cylces", "nope//"):
+            self.assertGreater(int(self.sh(program, names).stdout.split()[0]), 10)
 
     def test_cmake_package(self):
         (self.dir / "CMakeLists.txt").write_text(f"""
