@@ -13,6 +13,13 @@ static inline bool ends_with(const char *text, const char *suffix)
     return strlen(text) >= strlen(suffix) && !strcmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
+/** -1 unless it is a hex digit. */
+static inline int hex_value(int character)
+{
+    unsigned digit = character - '0', letter = (character | ('a' - 'A')) - 'a';
+    return digit < 10 ? (int)digit : letter < 6 ? (int)letter + 10 : -1;
+}
+
 /** The size of the byte order mark that the text starts with, or 0. */
 static inline size_t utf8_mark_size(struct precip_bytes text)
 {

@@ -3,6 +3,7 @@
 
 #include "binary/affix.h"
 #include "binary/elf_file.h"
+#include "binary/kallsyms.h"
 #include "binary/space.h"
 #include "binary/symbol_table.h"
 
@@ -37,6 +38,8 @@ enum binary_part {
     PART_CFI = 1 << 6,
     PART_GO = 1 << 7,
     PART_KEPT = 1 << 8,
+    PART_KERNEL_BIAS = 1 << 9,
+    PART_KERNEL_MEMORY = 1 << 10,
 };
 
 struct binary {
@@ -57,6 +60,8 @@ struct binary {
     struct unit_index *units;
     struct go_table *go;
     struct jit *jit;
+    uint64_t kernel_bias;
+    bool is_in_memory; /* kernel code that /proc/kcore still holds */
 };
 
 struct binary_store {
@@ -79,6 +84,7 @@ struct binary_store {
     bool keeps_jit_logs;
     struct sources *sources;
     struct running_kernel *kernel;
+    struct kallsyms given_kallsyms;
     struct debuginfod *debuginfod;
 };
 

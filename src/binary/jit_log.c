@@ -28,10 +28,8 @@ static uint64_t read_hex(struct precip_cursor *line)
         precip_cursor_take(line, 2, 1);
     uint64_t value = 0;
     line->failed |= !line->left || !isxdigit(*line->at);
-    while (line->left && isxdigit(*line->at)) {
-        int digit = tolower(precip_cursor_u8(line));
-        value = value << 4 | (isdigit(digit) ? digit - '0' : digit - 'a' + 10);
-    }
+    while (line->left && isxdigit(*line->at))
+        value = value << 4 | hex_value(precip_cursor_u8(line));
     line->failed |= !line->left || !isblank(*line->at);
     return value;
 }

@@ -1,9 +1,13 @@
 #include "binary/kallsyms.h"
 
+#include "binary/affix.h"
+
 static void parse_line(char *line, struct kallsyms *kallsyms)
 {
-    char *rest;
-    uint64_t addr = strtoull(line, &rest, 16);
+    char *rest = line;
+    uint64_t addr = 0;
+    for (int digit; (digit = hex_value(*rest)) >= 0; rest++)
+        addr = addr << 4 | digit;
     if (!addr || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
         return;
     char type = rest[1], *name = rest + 3, *module = name + strcspn(name, "\t ");
@@ -17,13 +21,16 @@ static void parse_line(char *line, struct kallsyms *kallsyms)
         precip_vec_push(&kallsyms->functions, (struct kallsyms_line){addr, name, module + strspn(module, "\t ")});
 }
 
-void kallsyms_parse(char *text, struct kallsyms *kallsyms)
+struct kallsyms kallsyms_parse(char *text)
 {
+    struct kallsyms kallsyms = {.text = text};
     for (char *line; (line = strsep(&text, "\r\n"));)
-        parse_line(line, kallsyms);
+        parse_line(line, &kallsyms);
+    return kallsyms;
 }
 
 void kallsyms_fini(struct kallsyms *kallsyms)
 {
     precip_vec_fini(&kallsyms->functions);
+    free(kallsyms->text);
 }

@@ -17,8 +17,9 @@ struct kallsyms_line {
 struct kallsyms {
     PRECIP_VEC(struct kallsyms_line) functions; /* none if the addresses are hidden */
     struct kernel_anchors anchors;
+    char *text;
 };
 
-/** Cuts `text` into the names that the result points at. */
-void kallsyms_parse(char *text, struct kallsyms *kallsyms);
+/** Takes over `text`, which came from malloc and may be NULL. */
+struct kallsyms kallsyms_parse(char *text);
 void kallsyms_fini(struct kallsyms *kallsyms);

@@ -20,5 +20,3 @@ void kernel_keep(struct binary *binary);
 
 /** `[snd_pcm]` for `snd-pcm.ko.xz`. */
 const char *kernel_module_name(struct binary_store *store, const char *file_name);
-
-void running_kernel_free(struct running_kernel *kernel);

@@ -63,11 +63,12 @@ static void try_build_id(struct search *search, const char *folder, const char *
 
 static void try_perf_cache(struct search *search, const char *ending)
 {
-    const char *home = getenv("HOME");
-    search->root = search->binary->store->options.symfs ? search->binary->store->options.symfs : "";
-    try_build_id(search, "/.debug", ending);
-    search->root = home ? home : "";
-    try_build_id(search, "/.debug", ending);
+    const char *roots[] = {search->binary->store->options.symfs, getenv("HOME")};
+    for (size_t i = 0; i < PRECIP_COUNT(roots); i++) {
+        search->root = roots[i];
+        if (search->root)
+            try_build_id(search, "/.debug", ending);
+    }
 }
 
 static void try_servers(struct search *search, enum debuginfod_file which)

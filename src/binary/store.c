@@ -9,6 +9,7 @@
 #include "binary/jit.h"
 #include "binary/kernel.h"
 #include "binary/locate.h"
+#include "binary/running_kernel.h"
 #include "perfdata/recording.h"
 
 struct binary_store *binary_store_new(const struct binary_options *options)
@@ -16,6 +17,7 @@ struct binary_store *binary_store_new(const struct binary_options *options)
     struct binary_store *store = precip_new(struct binary_store);
     store->options = *options;
     store->origin = (struct origin){.arch_name = "", .hostname = "", .os_release = "", .this_machine = options->live};
+    store->kernel = running_kernel_new();
     cache_init(&store->cache);
     return store;
 }
@@ -34,6 +36,7 @@ void binary_store_free(struct binary_store *store)
     debuginfod_free(store->debuginfod);
     sources_free(store->sources);
     running_kernel_free(store->kernel);
+    kallsyms_fini(&store->given_kallsyms);
     precip_vec_fini(&store->binaries);
     precip_vec_fini(&store->files);
     precip_vec_fini(&store->frames);

@@ -2,6 +2,8 @@
 
 #include "binary/demangle.h"
 
+enum { RADIX_BITS = 10, RADIX = 1 << RADIX_BITS };
+
 struct layout {
     PRECIP_VEC(struct symbol) symbols;
     PRECIP_VEC(char) names;
@@ -12,7 +14,6 @@ struct layout {
 
 void symbol_builder_add(struct symbol_builder *builder, struct symbol_candidate candidate)
 {
-    candidate.order = builder->candidates.len;
     candidate.size = MIN(candidate.size, UINT64_MAX - candidate.start);
     candidate.room = MIN(candidate.room, UINT64_MAX - candidate.start);
     precip_vec_push(&builder->candidates, candidate);
@@ -51,10 +52,38 @@ bool symbol_candidate_wins(const struct symbol_candidate *later, const struct sy
     return !later->size || name_wins(later->name, earlier->name);
 }
 
-static int by_start(const void *left, const void *right)
+static size_t digit_of(const struct symbol_candidate *candidate, unsigned shift)
 {
-    const struct symbol_candidate *a = left, *b = right;
-    return a->start != b->start ? PRECIP_COMPARE(a->start, b->start) : PRECIP_COMPARE(a->order, b->order);
+    return (candidate->start >> shift) % RADIX;
+}
+
+/* A radix sort, since qsort took half of a first report on a large library. It keeps aliases in their order. */
+static void sort_by_start(struct symbol_builder *builder)
+{
+    struct symbol_candidate *from = builder->candidates.items;
+    size_t count = builder->candidates.len;
+    uint64_t varying = 0;
+    bool sorted = true;
+    for (size_t i = 1; i < count; i++) {
+        varying |= from[i].start ^ from[0].start;
+        sorted &= from[i - 1].start <= from[i].start;
+    }
+    if (sorted)
+        return;
+    precip_autofree struct symbol_candidate *spare = precip_alloc(count, sizeof(*spare));
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += RADIX_BITS) {
+        size_t next[RADIX + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[digit_of(&from[i], shift) + 1]++;
+        for (size_t digit = 1; digit < RADIX; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[next[digit_of(&from[i], shift)]++] = from[i];
+        builder->candidates.items = spare;
+        spare = from;
+        from = builder->candidates.items;
+    }
+    builder->candidates.cap = count;
 }
 
 static uint64_t symbol_end(const struct symbol *symbol)
@@ -96,7 +125,7 @@ static void place(struct layout *layout, const struct symbol_candidate *best, ui
 void symbol_builder_finish(struct symbol_builder *builder, struct cache *cache, struct cache_entry *entry)
 {
     struct layout layout = {0};
-    precip_vec_sort(&builder->candidates, by_start);
+    sort_by_start(builder);
     const struct symbol_candidate *all = builder->candidates.items;
     for (size_t i = 0; i < builder->candidates.len;) {
         const struct symbol_candidate *best = &all[i];

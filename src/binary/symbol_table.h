@@ -16,10 +16,9 @@ struct symbol_table {
 
 struct symbol_candidate {
     uint64_t start;
-    const char *name; /* NULL for a function known only by its extent */
-    uint32_t size;    /* 0 for a label, which runs to the next symbol */
-    uint32_t room;    /* how far a label may run */
-    uint32_t order;
+    const char *name;      /* NULL for a function known only by its extent */
+    uint32_t size;         /* 0 for a label, which runs to the next symbol */
+    uint32_t room;         /* how far a label may run */
     uint8_t type, binding; /* STT_*, STB_* */
 };
 

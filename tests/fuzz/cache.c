@@ -38,9 +38,8 @@ static void read_as_tarball(struct precip_bytes bytes)
 
 static void read_as_kallsyms(struct precip_bytes bytes)
 {
-    precip_autofree char *text = strndup((const char *)bytes.data, bytes.size);
-    precip_scoped(kallsyms_fini) struct kallsyms symbols = {0};
-    kallsyms_parse(text, &symbols);
+    struct kallsyms symbols = kallsyms_parse(strndup((const char *)bytes.data, bytes.size));
+    kallsyms_fini(&symbols);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
