@@ -17,3 +17,18 @@ static inline uint64_t data_source_miss(uint64_t level)
 {
     return PERF_MEM_S(LVL, MISS) | level << PERF_MEM_LVLNUM_SHIFT;
 }
+
+enum data_source_part {
+    DATA_SOURCE_OPERATION,
+    DATA_SOURCE_LEVEL,
+    DATA_SOURCE_SNOOP,
+    DATA_SOURCE_TLB,
+    DATA_SOURCE_LOCK,
+    DATA_SOURCE_BLOCK,
+    DATA_SOURCE_PARTS,
+};
+
+enum { DATA_SOURCE_TEXT_MAX = 256 };
+
+/** One part of a data source, as in "L2 hit". Returns `buffer`. */
+const char *data_source_text(uint64_t source, enum data_source_part part, char buffer[DATA_SOURCE_TEXT_MAX]);

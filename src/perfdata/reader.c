@@ -1,5 +1,7 @@
 #include "perfdata/reader.h"
 
+#include <sys/stat.h>
+
 #include "perfdata/counts.h"
 #include "perfdata/scanner.h"
 
@@ -205,4 +207,21 @@ const struct record *reader_next(struct reader *reader)
         if (take_record(reader, bytes))
             return &reader->record;
     return NULL;
+}
+
+void reader_skip_to_end(struct reader *reader)
+{
+    while (reader_next(reader))
+        continue;
+}
+
+bool reader_reads_file(const struct reader *reader, const char *path)
+{
+    struct stat named, opened;
+    if (stat(path, &named))
+        return false;
+    precip_vec_each (file, &reader->input.files)
+        if (!fstat(file->fd, &opened) && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino)
+            return true;
+    return false;
 }

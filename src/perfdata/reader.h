@@ -38,5 +38,11 @@ const struct reader_stats *reader_stats(const struct reader *reader);
  */
 const struct record *reader_next(struct reader *reader);
 
+/** Reads the rest, for the sake of the statistics. */
+void reader_skip_to_end(struct reader *reader);
+
+/** Whether `path` names a file that is being read, under any name. */
+bool reader_reads_file(const struct reader *reader, const char *path);
+
 /** Starts again, and yields the same records even if the file has grown. Works on pipes too. */
 void reader_rewind(struct reader *reader);

@@ -1,6 +1,7 @@
 #include "perfdata/recording.h"
 
 #include "perfdata/format.h"
+#include "perfdata/tracepoints.h"
 
 struct recording *recording_new(void)
 {
@@ -8,6 +9,7 @@ struct recording *recording_new(void)
     recording->arch = recording->hostname = recording->os_release = recording->writer_version = "";
     recording->cpu_description = recording->cpu_id = "";
     recording->long_size = sizeof(long);
+    recording->printer = tracepoint_printer_new();
     recording->big_endian = __BYTE_ORDER == __BIG_ENDIAN;
     return recording;
 }
@@ -25,6 +27,7 @@ void recording_free(struct recording *recording)
     precip_vec_fini(&recording->features);
     precip_map_fini(&recording->event_of_id);
     precip_index_fini(&recording->build_id_index);
+    tracepoint_printer_free(recording->printer);
     precip_arena_fini(&recording->arena);
     free(recording);
 }

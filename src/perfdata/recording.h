@@ -72,6 +72,7 @@ struct recording {
         uint32_t event;
     }) event_of_id;
     struct precip_index build_id_index;
+    struct tracepoint_printer *printer;
     bool layouts_differ; /* the events' samples hold their time in different places */
 };
 

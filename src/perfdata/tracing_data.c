@@ -6,7 +6,16 @@
 #include "perfdata/format.h"
 
 static const char magic[] = {23, 8, 68, 't', 'r', 'a', 'c', 'i', 'n', 'g'};
-static const char *const buffer_formats[] = {"header_page", "header_event"};
+/* They describe ftrace's own buffer, which samples never pass through, but perf refuses a file without them. */
+static const struct {
+    const char *name, *text;
+} buffer_formats[] = {
+    {"header_page", "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+                    "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+                    "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+                    "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n"},
+    {"header_event", "# compressed entry header\n"},
+};
 
 enum { USUAL_PAGE_SIZE = 4096 };
 
@@ -39,6 +48,12 @@ bool tracing_data_read(struct recording *recording, struct precip_cursor section
     return !section.failed;
 }
 
+static void write_sized(const char *text, pack_buffer *out)
+{
+    pack_u64(out, strlen(text));
+    pack_bytes(out, text, strlen(text));
+}
+
 bool tracing_data_write(const struct recording *recording, pack_buffer *out)
 {
     pack_bytes(out, magic, sizeof(magic));
@@ -46,8 +61,8 @@ bool tracing_data_write(const struct recording *recording, pack_buffer *out)
     pack_bytes(out, (uint8_t[]){__BYTE_ORDER == __BIG_ENDIAN, recording->long_size}, 2);
     pack_u32(out, USUAL_PAGE_SIZE);
     for (size_t i = 0; i < PRECIP_COUNT(buffer_formats); i++) {
-        pack_text(out, buffer_formats[i]);
-        pack_u64(out, 0);
+        pack_text(out, buffer_formats[i].name);
+        write_sized(buffer_formats[i].text, out);
     }
     pack_u32(out, 0); /* ftrace's formats */
     /* A system may come several times, so each format gets one of its own. */
@@ -55,8 +70,7 @@ bool tracing_data_write(const struct recording *recording, pack_buffer *out)
     precip_vec_each (format, &recording->formats) {
         pack_text(out, format->system);
         pack_u32(out, 1);
-        pack_u64(out, strlen(format->text));
-        pack_bytes(out, format->text, strlen(format->text));
+        write_sized(format->text, out);
     }
     pack_u32(out, 0); /* symbols */
     pack_u32(out, 0); /* printk formats */

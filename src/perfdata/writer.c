@@ -292,7 +292,7 @@ struct precip_error *writer_open(int fd, const struct recording *recording, cons
     else
         start_file(opened);
     precip_vec_each (event, &recording->events)
-        if (recording_event_is_spe(event) && !recording->corrected) {
+        if (recording_event_is_spe(event) && !options->aux_is_decoded) {
             describe_aux(recording, event, &opened->pending);
             break;
         }

@@ -9,8 +9,9 @@
 struct writer;
 
 struct writer_options {
-    bool pipe;      /* the streaming form, which never seeks */
-    int zstd_level; /* 0 leaves the records uncompressed */
+    bool pipe;           /* the streaming form, which never seeks */
+    int zstd_level;      /* 0 leaves the records uncompressed */
+    bool aux_is_decoded; /* an SPE event comes as samples, so no tool should look for its AUX data */
 };
 
 /**

@@ -4,6 +4,8 @@
 
 static const struct sort_key *const *const families[] = {
     basic_keys,
+    memory_keys,
+    branch_keys,
 };
 
 const struct sort_key *sort_key_at(size_t index)

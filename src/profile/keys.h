@@ -60,3 +60,5 @@ extern const struct sort_key key_comm, key_dso, key_symbol, key_srcline, key_tid
 
 /* Each family of keys ends with NULL. */
 extern const struct sort_key *const basic_keys[];
+extern const struct sort_key *const memory_keys[];
+extern const struct sort_key *const branch_keys[];

@@ -1,0 +1,21 @@
+# Each tests/fuzz/NAME.c is a libFuzzer target, fuzz_NAME. scripts/fuzz builds it with libFuzzer; in an ordinary build
+# with tests it replays the findings kept in tests/fuzz/findings/NAME.
+option(PRECIP_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
+if(NOT PRECIP_TESTS AND NOT PRECIP_FUZZ)
+  return()
+endif()
+
+file(GLOB fuzz_targets CONFIGURE_DEPENDS tests/fuzz/*.c)
+foreach(source ${fuzz_targets})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE precip_core)
+  if(PRECIP_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE tests/fuzz/support/replay.c)
+    file(GLOB findings CONFIGURE_DEPENDS tests/fuzz/findings/${name}/*)
+    add_test(NAME fuzz.${name} COMMAND fuzz_${name} ${findings})
+    set_tests_properties(fuzz.${name} PROPERTIES TIMEOUT 120 ENVIRONMENT XDG_CACHE_HOME=${CMAKE_BINARY_DIR}/tests/cache)
+  endif()
+endforeach()
