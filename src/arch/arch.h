@@ -126,7 +126,10 @@ struct arch {
 
     /** False if the bytes hold no valid instruction. */
     bool (*decode)(struct precip_bytes code, uint64_t addr, struct insn *insn);
-    /** A faster decode, which fills only addr, length, flow, target, indirect and whether op is OP_NOP. */
+    /**
+     * A faster decode, which fills only addr, length, flow, target, indirect, interruptible, whether op is OP_NOP and
+     * whether cost is COST_SLOW. It accepts a few encodings that are invalid.
+     */
     bool (*scan)(struct precip_bytes code, uint64_t addr, struct insn *insn);
     /** The instruction as objdump spells it, with one space after the mnemonic and a direct target in bare hex. */
     void (*format)(struct precip_bytes code, uint64_t addr, char *text, size_t size);

@@ -149,22 +149,6 @@ static void set_flow(struct insn *insn, const ZydisDecodedInstruction *parsed)
     insn->target = has_target && !insn->indirect ? insn->addr + insn->length + parsed->raw.imm[0].value.u : 0;
 }
 
-bool x86_scan(struct precip_bytes code, uint64_t addr, struct insn *insn)
-{
-    ZydisDecoder decoder;
-    ZydisDecodedInstruction parsed;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &parsed)) ||
-        is_xeon_phi(&parsed))
-        return false;
-    insn->addr = addr;
-    insn->length = parsed.length;
-    insn->op = parsed.mnemonic == M(NOP) ? OP_NOP : OP_OTHER;
-    set_flow(insn, &parsed);
-    return true;
-}
-
 static const uint8_t ops[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     [M(NOP)] = OP_NOP,
     [M(MOV)] = OP_MOVE,

@@ -138,8 +138,7 @@ static observation_id look_closely(struct skid *skid, struct skid_site *site, co
     return intern(skid, &key);
 }
 
-static __attribute__((noinline)) observation_id observe_slowly(struct skid *skid, struct skid_site **cached,
-                                                               const struct skid_evidence *evidence)
+observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
 {
     if (!*cached || (*cached)->event != evidence->event)
         *cached = site_of(skid, evidence);
@@ -160,14 +159,21 @@ static __attribute__((noinline)) observation_id observe_slowly(struct skid *skid
     return is_usual ? site->usual : look_closely(skid, site, evidence, &witness);
 }
 
-observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
+bool skid_site_is_plain(const struct skid_site *site)
 {
-    const struct skid_site *site = *cached;
-    const struct record *record = evidence->record;
+    return !site->reads_caller;
+}
+
+bool skid_site_ignores_regs(const struct skid_site *site)
+{
+    return !site->reads_caller && !site->reads_regs;
+}
+
+bool skid_sample_is_ordinary(const struct skid *skid, const struct record *record)
+{
     const struct sample *sample = &record->sample;
-    if (site && site->examined && site->event == evidence->event && !site->reads_caller &&
-        !((record->misc & PERF_RECORD_MISC_EXACT_IP) | sample->branch_count | sample->user_regs.mask |
-          sample->intr_regs.mask))
-        return site->usual;
-    return observe_slowly(skid, cached, evidence);
+    const struct reg_layout *layout = &skid->layout;
+    if (sample->branch_count || sample->intr_regs.mask || sample->user_regs.mask != layout->mask)
+        return false;
+    return !layout->mask || !was_restarted(&(struct witness){layout, sample->user_regs.values, sample->ip});
 }

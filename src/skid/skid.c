@@ -148,12 +148,12 @@ struct skid_verdict skid_verdict(const struct skid *skid, observation_id observa
 {
     const struct observation *seen = skid->observations.items[observation];
     struct skid_verdict verdict = {seen->site->raw, step_code(seen->prev), seen->how,
-                                   .confidence = seen->how != HOW_RAW};
+                                   .confidence = seen->how != HOW_RAW, .next_lot = SKID_LOTS};
     if (!seen->shares.count)
         return verdict;
     const struct share *share = skid->shares.items + seen->shares.first;
-    for (lot %= SKID_LOTS; lot >= share->lots; share++)
-        lot -= share->lots;
+    for (verdict.next_lot = share->lots; verdict.next_lot <= lot % SKID_LOTS;)
+        verdict.next_lot += (++share)->lots;
     verdict.blamed = step_code(share->blamed);
     verdict.confidence = MIN(share->part, 1);
     verdict.dropped_caller = return_address(share->dropped_call);

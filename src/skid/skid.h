@@ -45,6 +45,7 @@ struct skid_verdict {
     float confidence; /* that `blamed` is right, from 0 to 1 */
     /* How the callers of `raw` become those of `blamed`: drop the innermost if it is this one, then add one. */
     struct code dropped_caller, gained_caller; /* return addresses; binary is NULL for none */
+    unsigned next_lot;                         /* the first lot after this one whose verdict may differ */
 };
 
 struct skid;
@@ -59,6 +60,12 @@ void skid_free(struct skid *skid);
 
 /** Runs for every sample. Adds no weight, and gives the same id when a sample is seen again after solving. */
 observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence);
+
+/** Whether all samples of the site that have no registers, branches or EXACT_IP share one observation. */
+bool skid_site_is_plain(const struct skid_site *site);
+/** Whether that holds too for samples with registers, as long as skid_sample_is_ordinary says yes of them. */
+bool skid_site_ignores_regs(const struct skid_site *site);
+bool skid_sample_is_ordinary(const struct skid *skid, const struct record *record);
 
 /** Weight counts towards the next solve only. */
 void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples);
