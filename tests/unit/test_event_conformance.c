@@ -384,7 +384,8 @@ static uint64_t count_batch(struct precip_event *event, size_t faults_to_cause)
 {
     assert_ok(precip_event_reset(event, PRECIP_EVENT_ONLY));
     assert_ok(precip_event_enable(event, PRECIP_EVENT_ONLY));
-    cause(faults_to_cause);
+    for (size_t done = 0; done < faults_to_cause; done += BATCH)
+        cause(MIN(BATCH, faults_to_cause - done));
     assert_ok(precip_event_disable(event, PRECIP_EVENT_ONLY));
     return count_of(event).value;
 }
