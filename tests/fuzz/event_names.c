@@ -2,8 +2,7 @@
 #include "../unit/fake_machine.h"
 #include "base/error.h"
 #include "precip/event.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "support/target.h"
 
 static void check_groups(const struct precip_event_list *list)
 {
