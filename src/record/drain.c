@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "perfdata/encode.h"
 
 enum {
     /* A file must be opened while its process lives, if it is deleted or in a container, so mappings cannot wait. */
@@ -15,15 +16,18 @@ enum {
     FULL_BATCH_BYTES = 512 << 10,
     WAITING_BYTES = 48 << 20,
     WAITING_BYTES_PER_RING = 4 << 20,
+    SMALL_STACK_BYTES = 1024,
     SPARE_BATCHES = 3,
     MAX_WAKEUPS = 64,
-    HIGHEST_PRIORITY = -20,
     SHORT_SLICE_NS = 100000,
 };
 
 struct drain {
     const struct sampler *sampler;
     const struct recording *recording;
+    struct refiner *refiner;
+    union record_buffer encoded;
+    bool *was_full; /* for each ring, when it last held anything */
     int epoll_fd, stop_fd, ready_fd;
     pthread_t thread;
     bool running;
@@ -52,11 +56,16 @@ static void free_batches(struct batch *batch)
 }
 
 /* A stack lies in its sample as: size, that many bytes, the number of them that are valid. */
-static void copy_sample(struct batch *batch, const struct perf_event_header *bytes, struct precip_bytes stack)
+static size_t stack_room(struct precip_bytes stack)
+{
+    return stack.data ? ((const uint64_t *)stack.data)[-1] : 0;
+}
+
+static void copy_trimmed(struct batch *batch, const struct perf_event_header *bytes, struct precip_bytes stack)
 {
     const uint64_t *words = (const uint64_t *)bytes, *stack_words = (const uint64_t *)stack.data;
     size_t start = batch->records.len, before = stack_words - words;
-    size_t room = stack_words[-1] / sizeof(uint64_t), used = MAX(howmany(stack.size, sizeof(uint64_t)), 1);
+    size_t room = stack_room(stack) / sizeof(uint64_t), used = MAX(howmany(stack.size, sizeof(uint64_t)), 1);
     precip_vec_append(&batch->records, words, before + used);
     precip_vec_append(&batch->records, stack_words + room, bytes->size / sizeof(uint64_t) - before - room);
 
@@ -81,21 +90,40 @@ static void copy_aux(const struct drain *drain, const struct sampler_ring *ring,
     precip_ring_aux_consume(ring->ring, &data);
 }
 
-/* True if a mapping was among the records. */
-static bool pass_over_rings(const struct drain *drain, struct batch *batch)
+static void copy_whole(struct batch *batch, const struct perf_event_header *bytes)
 {
-    enum { WORTH_TRIMMING = 1024 };
+    precip_vec_append(&batch->records, bytes, bytes->size / sizeof(uint64_t));
+}
+
+/* Unwinding a stack where it lies touches far less memory than copying it does. */
+static void take_record(struct drain *drain, const struct perf_event_header *bytes, struct batch *batch)
+{
+    struct record record;
+    if (bytes->type != PERF_RECORD_SAMPLE || bytes->size <= SMALL_STACK_BYTES ||
+        !recording_decode(drain->recording, bytes, &record) || stack_room(record.sample.stack) <= SMALL_STACK_BYTES) {
+        copy_whole(batch, bytes);
+        return;
+    }
+    struct precip_bytes stack = record.sample.stack;
+    if (refine_early(drain->refiner, &record) && record_encode(drain->recording, &record, &drain->encoded))
+        copy_whole(batch, &drain->encoded.header);
+    else
+        copy_trimmed(batch, bytes, stack);
+}
+
+/* True if a mapping was among the records. */
+static bool pass_over_rings(struct drain *drain, struct batch *batch)
+{
     bool saw_mapping = false;
     precip_vec_each (ring, &drain->sampler->rings) {
+        size_t found = 0;
         for (const struct perf_event_header *bytes; (bytes = precip_ring_next(ring->ring));) {
-            struct record record;
             saw_mapping |= bytes->type == PERF_RECORD_MMAP2;
-            if (bytes->type == PERF_RECORD_SAMPLE && bytes->size > WORTH_TRIMMING &&
-                recording_decode(drain->recording, bytes, &record) && record.sample.stack.data)
-                copy_sample(batch, bytes, record.sample.stack);
-            else
-                precip_vec_append(&batch->records, bytes, bytes->size / sizeof(uint64_t));
+            found += bytes->size;
+            take_record(drain, bytes, batch);
         }
+        if (found)
+            drain->was_full[ring - drain->sampler->rings.items] = found > ring->bytes / 2;
         if (ring->has_aux)
             copy_aux(drain, ring, batch);
     }
@@ -131,7 +159,7 @@ static bool wait_for_room(struct drain *drain)
 }
 
 /*
- * With every CPU busy, a thread that wakes may wait for milliseconds. Root can have a higher priority, and from Linux
+ * With every CPU busy, a thread that wakes may wait for milliseconds. Root can run it in real time, and from Linux
  * 6.12 anyone can ask for a short time slice, which is served first.
  */
 static void ask_to_run_promptly(void)
@@ -142,10 +170,9 @@ static void ask_to_run_promptly(void)
         int32_t nice;
         uint32_t priority;
         uint64_t runtime_ns, deadline_ns, period_ns;
-    } scheduling = {.size = sizeof(scheduling), .policy = SCHED_OTHER, .runtime_ns = SHORT_SLICE_NS};
-    setpriority(PRIO_PROCESS, gettid(), HIGHEST_PRIORITY);
-    scheduling.nice = getpriority(PRIO_PROCESS, gettid());
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    } scheduling = {.size = sizeof(scheduling), .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = SHORT_SLICE_NS};
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1}))
+        syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 
 static void *run(void *context)
@@ -182,11 +209,14 @@ static bool watch(const struct drain *drain, int fd)
     return !epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
 }
 
-struct precip_error *drain_start(const struct sampler *sampler, const struct recording *recording, struct drain **drain)
+struct precip_error *drain_start(const struct sampler *sampler, const struct recording *recording,
+                                 struct refiner *refiner, struct drain **drain)
 {
     struct drain *made = *drain = precip_new(struct drain);
     *made = (struct drain){.sampler = sampler,
                            .recording = recording,
+                           .refiner = refiner,
+                           .was_full = precip_alloc(sampler->rings.len, sizeof(bool)),
                            .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
                            .stop_fd = eventfd(0, EFD_CLOEXEC),
                            .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
@@ -223,7 +253,13 @@ void drain_free(struct drain *drain)
     precip_cleanup_fd(&drain->epoll_fd);
     precip_cleanup_fd(&drain->stop_fd);
     precip_cleanup_fd(&drain->ready_fd);
+    free(drain->was_full);
     free(drain);
+}
+
+bool drain_ended_full(const struct drain *drain)
+{
+    return memchr(drain->was_full, true, drain->sampler->rings.len);
 }
 
 int drain_fd(const struct drain *drain)

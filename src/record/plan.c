@@ -130,7 +130,7 @@ static void set_fields(const struct plan_context *context, struct precip_event_s
         attr->sample_regs_intr = attr->sample_regs_user;
     }
     /* With PERIOD, a software event of fixed period is sampled every time that it happens. */
-    if (attr->freq || attr->sample_period == 1)
+    if (attr->freq || attr->sample_period == 1 || is_timer(attr))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;

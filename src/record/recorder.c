@@ -169,7 +169,7 @@ struct precip_error *recorder_start(struct recorder *recorder)
     struct session *session = &recorder->session;
     const struct record_options *options = recorder->options;
     const struct record_visitor visitor = {deliver, recorder};
-    PRECIP_TRY(drain_start(&session->sampler, session->sampled, &recorder->drain));
+    PRECIP_TRY(drain_start(&session->sampler, session->sampled, recorder->refiner, &recorder->drain));
     /* What is mapped from now on is reported, so nothing can fall between that and the look at /proc. */
     PRECIP_TRY(sampler_enable(&session->sampler, SAMPLER_TRACKER | (options->delay_ms ? 0 : SAMPLER_EVENTS)));
     if (session->context.kernel.samples_kernel)
@@ -229,7 +229,7 @@ struct precip_error *recorder_stop(struct recorder *recorder)
     order_release(recorder->order, UINT64_MAX);
     PRECIP_TRY(deliver_released(recorder));
     /* The kernel announces a loss with the next record that fits, so never the last one. */
-    uint64_t lost = sampler_lost(&recorder->session.sampler);
+    uint64_t lost = drain_ended_full(recorder->drain) ? sampler_lost(&recorder->session.sampler) : 0;
     if (lost <= recorder->announced_lost)
         return NULL;
     return deliver(recorder, &(struct record){.type = PERF_RECORD_LOST,

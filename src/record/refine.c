@@ -1,5 +1,7 @@
 #include "record/refine.h"
 
+#include <pthread.h>
+
 #include "base/clock.h"
 #include "binary/locate.h"
 #include "profile/tasks.h"
@@ -7,13 +9,18 @@
 
 enum { SMALL_PROGRAM_BYTES = 1 << 20, SHORT_RECORDING_MS = 500 };
 
+typedef PRECIP_VEC(uint64_t) chain_buffer;
+
 struct refiner {
     const struct plan *plan;
     const struct record_options *options;
+    chain_buffer early_chain;
+
+    pthread_mutex_t lock; /* guards the rest */
     struct binary_store *store;
     struct tasks *tasks;
     struct unwinder *unwinder;
-    PRECIP_VEC(uint64_t) chain;
+    chain_buffer chain;
     PRECIP_VEC(bool) wanted; /* in the cache, by binary index */
     uint64_t started_ns;
 };
@@ -21,6 +28,7 @@ struct refiner {
 struct refiner *refiner_new(const struct plan *plan, const struct recording *recording)
 {
     struct refiner *refiner = precip_new(struct refiner);
+    pthread_mutex_init(&refiner->lock, NULL);
     refiner->plan = plan;
     refiner->started_ns = precip_now_ns();
     refiner->options = plan->context->options;
@@ -39,6 +47,7 @@ void refiner_free(struct refiner *refiner)
     tasks_free(refiner->tasks);
     binary_store_free(refiner->store);
     precip_vec_fini(&refiner->chain);
+    precip_vec_fini(&refiner->early_chain);
     precip_vec_fini(&refiner->wanted);
     free(refiner);
 }
@@ -70,12 +79,25 @@ static void keep_code_at(struct refiner *refiner, struct space *user_space, cons
     }
 }
 
-static void append_unwound(struct refiner *refiner, struct space *space, const struct record *record)
+static void begin_chain(chain_buffer *chain, const struct sample *sample)
 {
-    struct unwound unwound = unwind_sample(refiner->unwinder, space, record, UNWIND_MAX_DEPTH);
-    precip_vec_append(&refiner->chain, unwound.addrs, unwound.depth);
+    chain->len = 0;
+    precip_vec_append(chain, sample->chain, sample->chain_len);
+    precip_vec_push(chain, PERF_CONTEXT_USER);
+}
+
+static void end_chain(const chain_buffer *chain, struct sample *sample)
+{
+    sample->chain = chain->items;
+    sample->chain_len = chain->len - (*precip_vec_last(chain) == PERF_CONTEXT_USER);
+    sample->stack.size = 0;
+}
+
+static void append_unwound(chain_buffer *chain, struct unwound unwound)
+{
+    precip_vec_append(chain, unwound.addrs, unwound.depth);
     if (unwound.end != STACK_WHOLE)
-        precip_vec_push(&refiner->chain, unwound.end);
+        precip_vec_push(chain, unwound.end);
 }
 
 /* The processor's stack holds where each call was made, and silently drops the outermost when it is full. */
@@ -99,15 +121,34 @@ static void append_recorded_calls(struct refiner *refiner, struct space *space, 
 static void finish_chain(struct refiner *refiner, struct space *space, struct record *record)
 {
     struct sample *sample = &record->sample;
-    refiner->chain.len = 0;
-    precip_vec_append(&refiner->chain, sample->chain, sample->chain_len);
-    precip_vec_push(&refiner->chain, PERF_CONTEXT_USER);
+    if (sample->chain_len && (int64_t)sample->chain[sample->chain_len - 1] > 0)
+        return; /* refine_early has added the user frames */
+    begin_chain(&refiner->chain, sample);
     if (refiner->options->call_graph == CALL_GRAPH_LBR)
         append_recorded_calls(refiner, space, record);
     else
-        append_unwound(refiner, space, record);
-    sample->chain = refiner->chain.items;
-    sample->chain_len = refiner->chain.len - (*precip_vec_last(&refiner->chain) == PERF_CONTEXT_USER);
+        append_unwound(&refiner->chain, unwind_sample(refiner->unwinder, space, record, UNWIND_MAX_DEPTH));
+    end_chain(&refiner->chain, sample);
+}
+
+/*
+ * The mappings may be a moment out of date. New code then has no rules yet, and waits for its turn; and code that has
+ * replaced other code does not lead from one known call to the next all the way to the root.
+ */
+bool refine_early(struct refiner *refiner, struct record *record)
+{
+    if (pthread_mutex_trylock(&refiner->lock))
+        return false;
+    struct unwound unwound;
+    struct space *space = tasks_get(refiner->tasks, record->pid, record->tid)->space;
+    bool done = unwind_quickly(refiner->unwinder, space, record, &unwound);
+    if (done) {
+        begin_chain(&refiner->early_chain, &record->sample);
+        append_unwound(&refiner->early_chain, unwound);
+        end_chain(&refiner->early_chain, &record->sample);
+    }
+    pthread_mutex_unlock(&refiner->lock);
+    return done;
 }
 
 /* The word at the stack pointer is of use if it is a return address, and is otherwise the program's own business. */
@@ -158,20 +199,23 @@ static void refine_mapping(struct refiner *refiner, struct record *record)
 
 void refine(struct refiner *refiner, struct record *record)
 {
-    if (record->type == PERF_RECORD_SAMPLE) {
-        refine_sample(refiner, record);
-        return;
-    }
+    pthread_mutex_lock(&refiner->lock);
     tasks_apply(refiner->tasks, record);
-    if (record->type == PERF_RECORD_MMAP)
+    if (record->type == PERF_RECORD_SAMPLE)
+        refine_sample(refiner, record);
+    else if (record->type == PERF_RECORD_MMAP)
         refine_mapping(refiner, record);
+    pthread_mutex_unlock(&refiner->lock);
 }
 
 void refiner_tick(struct refiner *refiner)
 {
     const struct perf_event_attr *attr = &plan_spec(refiner->plan, 0)->attr;
-    if (!refiner->options->forget_code)
-        binary_store_watch_jit(refiner->store, precip_clock_ns(attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC));
+    if (refiner->options->forget_code)
+        return;
+    pthread_mutex_lock(&refiner->lock);
+    binary_store_watch_jit(refiner->store, precip_clock_ns(attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC));
+    pthread_mutex_unlock(&refiner->lock);
 }
 
 void refiner_finish(struct refiner *refiner)

@@ -16,6 +16,7 @@ struct sampler_ring {
     } key;
     struct precip_event *owner;
     struct precip_ring *ring;
+    size_t bytes;
     bool has_aux;
 };
 
@@ -43,5 +44,8 @@ void sampler_resume_aux(struct sampler *sampler);
 /** Whether any task still carries the events, as the children of a command that has ended may. */
 bool sampler_has_tasks(const struct sampler *sampler);
 
-/** All records that found no room in a ring; 0 if the kernel does not say. */
+/**
+ * All records that found no room in a ring; 0 if the kernel does not say. Some kernels add the periods that a late
+ * timer skipped, although the next sample stands for those.
+ */
 uint64_t sampler_lost(const struct sampler *sampler);

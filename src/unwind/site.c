@@ -7,6 +7,8 @@ enum {
     MAX_FORWARDER_INSNS = 64,
 };
 
+static const struct site GARBAGE = {.arrival = ARRIVED_BY_MISTAKE};
+
 void sites_fini(struct sites *sites)
 {
     precip_map_fini(&sites->known);
@@ -97,7 +99,6 @@ static const struct site *site_outside_files(struct code code, bool interrupted)
 {
     static const struct site GENERATED = {.rule.kind = RULE_GENERATED, .arrival = ARRIVED_UNCHECKED};
     static const struct site UNMAPPED = {.rule.kind = RULE_NO_BINARY, .arrival = ARRIVED_BY_INTERRUPT};
-    static const struct site GARBAGE = {.arrival = ARRIVED_BY_MISTAKE};
     if (code.binary && binary_kind(code.binary) == BINARY_JIT)
         return &GENERATED;
     return interrupted ? &UNMAPPED : &GARBAGE;
@@ -111,6 +112,10 @@ const struct site *sites_get(struct sites *sites, struct code code, bool interru
         return site;
     if (!code.binary || (binary_kind(code.binary) != BINARY_FILE && binary_kind(code.binary) != BINARY_VDSO))
         return site_outside_files(code, interrupted);
+    if (sites->frozen) {
+        sites->missed = true;
+        return &GARBAGE;
+    }
     if (sites->known.len == MAX_SITES)
         sites_fini(sites);
     site = precip_map_put(&sites->known, key, NULL);

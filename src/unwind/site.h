@@ -27,6 +27,8 @@ struct sites {
     const struct arch *arch;
     PRECIP_MAP(struct site) known;
     struct precip_arena arena;
+    bool frozen; /* nothing new is worked out: an address that was not met before sets `missed` */
+    bool missed;
 };
 
 void sites_fini(struct sites *sites);

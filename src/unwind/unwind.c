@@ -8,6 +8,8 @@ struct unwinder {
     struct sites sites;
     uint64_t kept_by_calls; /* the registers that a caller can rely on */
     uint64_t addrs[UNWIND_MAX_DEPTH];
+    uint64_t stack_pointers[UNWIND_MAX_DEPTH]; /* of the last stack's frames */
+    size_t last_depth;
 };
 
 /* One sample on its way to the root. */
@@ -210,6 +212,7 @@ static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *
         if (*depth == max_depth)
             return STACK_CUT_TOO_DEEP;
         bool made_no_call = *depth && (walk->interrupted || site->arrival == ARRIVED_BY_SIGNAL);
+        walk->unwinder->stack_pointers[*depth] = regs->value[walk->arch->stack_pointer];
         walk->unwinder->addrs[(*depth)++] = pc + made_no_call;
 
         enum rule_kind kind = site->rule.kind;
@@ -219,6 +222,18 @@ static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *
         walk->interrupted = kind == RULE_SIGNAL;
         if (!walk->interrupted)
             regs->known &= walk->unwinder->kept_by_calls;
+    }
+}
+
+/* Each frame's place follows from the one before, so cache misses come in turn. But stacks change little. */
+__attribute__((always_inline)) /* or gcc drops the call as useless */
+static inline void
+prefetch_frames(const struct unwinder *unwinder, const struct machine *machine)
+{
+    for (size_t i = 0; i < unwinder->last_depth; i++) {
+        uint64_t offset = unwinder->stack_pointers[i] - WORD - machine->stack_start;
+        if (offset < machine->stack.size)
+            __builtin_prefetch(machine->stack.data + offset);
     }
 }
 
@@ -233,10 +248,22 @@ struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, con
     walk.machine.stack_start = regs->value[arch->stack_pointer];
     if (!regs_has(regs, REG_PC) || !regs_has(regs, arch->stack_pointer))
         return unwound;
+    prefetch_frames(unwinder, &walk.machine);
     /* Inside execve the registers are still those of a program that is gone, so there is no user stack. */
     if (record_cpumode(record) == PERF_RECORD_MISC_KERNEL && !space_mapping_at(space, regs->value[REG_PC]))
         unwound.end = STACK_WHOLE;
     else
         unwound.end = walk_to_root(&walk, MIN(max_depth, UNWIND_MAX_DEPTH), &unwound.depth);
+    unwinder->last_depth = unwound.depth;
     return unwound;
+}
+
+bool unwind_quickly(struct unwinder *unwinder, struct space *space, const struct record *record,
+                    struct unwound *unwound)
+{
+    unwinder->sites.frozen = true;
+    unwinder->sites.missed = false;
+    *unwound = unwind_sample(unwinder, space, record, UNWIND_MAX_DEPTH);
+    unwinder->sites.frozen = false;
+    return !unwinder->sites.missed && unwound->end == STACK_WHOLE && unwound->depth > 1;
 }

@@ -40,3 +40,7 @@ PRECIP_DEFINE_AUTO(unwinder)
 /** Unwinds at most `max_depth` user frames of a sample that has user registers and stack bytes. */
 struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, const struct record *record,
                              size_t max_depth);
+
+/** The same, if the rules met before are enough to reach the root, so that it takes no more than microseconds. */
+bool unwind_quickly(struct unwinder *unwinder, struct space *space, const struct record *record,
+                    struct unwound *unwound);
