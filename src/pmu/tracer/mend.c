@@ -16,7 +16,7 @@
 
 enum { PATH_SIZE = 64, EPOLL_TIMEOUT_ARG = 3 };
 enum { MINOR_ZERO = 5, MINOR_URANDOM = 9 }; /* the devices from one to the other never run dry */
-enum { MAX_BARE_FAILURES = 2 };             /* past this, EINTR is the call's own answer */
+enum { MAX_BARE_FAILURES = 100 };           /* past this, EINTR is the call's own answer */
 
 /** Whether this call, on this descriptor, moves all its bytes unless a signal is pending. */
 static bool moves_everything(pid_t tid, const struct tracee_call *call)

@@ -85,7 +85,7 @@ static void capture_stack(struct tracer *tracer, const struct tracee *tracee, st
         if (attr->sample_type & PERF_SAMPLE_STACK_USER)
             bytes = MAX(bytes, attr->sample_stack_user);
         if ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user)
-            frames = MAX(frames, attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+            frames = MAX(frames, (size_t)attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
     }
     sample->stack = tracer->stack;
     if (bytes)
