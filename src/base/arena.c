@@ -1,11 +1,32 @@
 #include "base/arena.h"
 
-enum { SMALLEST_BLOCK = 1024, LARGEST_BLOCK = 1024 * 1024 };
+#include <sys/mman.h>
+
+enum { SMALLEST_BLOCK = 1024, HUGE_PAGE = 2 << 20, SMALL_ARENA = 1 << 20 };
 
 struct precip_arena_block {
     struct precip_arena_block *older;
+    size_t mapped; /* the size of its mapping; 0 if it came from the heap */
     char bytes[];
 };
+
+/** A large arena takes huge pages: a fault for each small one costs more than the work done on it. */
+static struct precip_arena_block *new_block(size_t arena_size, size_t *size)
+{
+    struct precip_arena_block *block;
+    if (arena_size < SMALL_ARENA) {
+        *size = MAX(*size, MAX(arena_size, SMALLEST_BLOCK));
+        return precip_alloc(1, sizeof(*block) + *size);
+    }
+    size_t mapped = roundup(sizeof(*block) + *size, HUGE_PAGE);
+    block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
+        precip_out_of_memory();
+    madvise(block, mapped, MADV_HUGEPAGE);
+    block->mapped = mapped;
+    *size = mapped - sizeof(*block);
+    return block;
+}
 
 void *precip_arena_alloc(struct precip_arena *arena, size_t size)
 {
@@ -13,8 +34,8 @@ void *precip_arena_alloc(struct precip_arena *arena, size_t size)
         precip_out_of_memory();
     size = roundup(size, sizeof(uint64_t));
     if (!arena->next || size > arena->left) {
-        size_t block_size = MAX(size, MIN(MAX(arena->total, SMALLEST_BLOCK), LARGEST_BLOCK));
-        struct precip_arena_block *block = precip_alloc(1, sizeof(*block) + block_size);
+        size_t block_size = size;
+        struct precip_arena_block *block = new_block(arena->total, &block_size);
         block->older = arena->blocks;
         *arena = (struct precip_arena){block, block->bytes, block_size, arena->total + block_size};
     }
@@ -34,7 +55,10 @@ void precip_arena_fini(struct precip_arena *arena)
 {
     for (struct precip_arena_block *block = arena->blocks, *older; block; block = older) {
         older = block->older;
-        free(block);
+        if (block->mapped)
+            munmap(block, block->mapped);
+        else
+            free(block);
     }
     *arena = (struct precip_arena){0};
 }

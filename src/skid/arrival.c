@@ -11,7 +11,7 @@ enum {
 struct listing {
     struct arrival *arrival;
     struct step *sampled;
-    PRECIP_VEC(struct candidate) found;
+    candidate_list *found;
     size_t unproven; /* the last ones count only if the registers say so */
 };
 
@@ -40,24 +40,33 @@ struct step *arrival_call_before(struct skid *skid, struct code return_address)
     return step && step->flow == FLOW_CALL ? step : NULL;
 }
 
-static const char *raw_name(const struct routine *routine)
+struct skid_site *arrival_site_at(struct skid *skid, struct code code, uint32_t event)
 {
-    return routine->symbol ? binary_symbol_raw_name(routine->flow->binary, routine->symbol) : "";
+    uint32_t index = binary_index(code.binary);
+    struct flow *flow = index < skid->flows.len ? skid->flows.items[index] : NULL;
+    return flow ? step_site(flow_known_step_at(flow, code.addr), event) : NULL;
 }
 
 bool arrival_is_entry(const struct step *step)
 {
-    return step_is_first(step) && !strstr(raw_name(step->routine), ".cold");
+    return step_is_first(step) && !strstr(routine_name(step->routine), ".cold");
 }
 
-bool arrival_stub_names(const struct routine *stub, const struct routine *routine, bool exactly)
+bool arrival_is_variant(struct routine *routine)
 {
-    const char *wanted = raw_name(stub), *name = raw_name(routine);
+    return !strncmp(routine_name(routine), "__", 2);
+}
+
+bool arrival_stub_names(struct routine *stub, struct routine *routine, bool exactly)
+{
+    const char *wanted = routine_name(stub), *name = routine_name(routine);
     size_t length = strcspn(wanted, "@");
     if (!wanted[length] || !length || routine_is_stub(routine))
         return false;
-    if (exactly)
-        return strcspn(name, "@") == length && !strncmp(name, wanted, length);
+    if (!strncmp(name, wanted, length) && (!name[length] || name[length] == '@'))
+        return true;
+    if (exactly || !arrival_is_variant(routine))
+        return false;
     for (const char *at = name; (at = memmem(at, strlen(at), wanted, length)); at++)
         if ((at == name || at[-1] == '_') && (!at[length] || at[length] == '_' || at[length] == '@'))
             return true;
@@ -106,10 +115,10 @@ struct reach arrival_reach_of(const struct step *call)
 
 static void add(struct listing *listing, struct step *step)
 {
-    precip_vec_each (candidate, &listing->found)
+    precip_vec_each (candidate, listing->found)
         if (candidate->step == step)
             return;
-    precip_vec_push(&listing->found, (struct candidate){.step = step});
+    precip_vec_push(listing->found, (struct candidate){.step = step});
 }
 
 static void add_untabled_jumps(struct listing *listing, const struct routine *routine)
@@ -124,7 +133,7 @@ static void add_returns(struct listing *listing, const struct step *call)
     struct reach reach = arrival_reach_of(call);
     for (size_t i = 0; i < reach.count; i++)
         for (size_t k = 0; k < reach.routines[i]->returns.len; k++)
-            precip_vec_push(&listing->found, (struct candidate){.step = reach.routines[i]->returns.items[k]});
+            precip_vec_push(listing->found, (struct candidate){.step = reach.routines[i]->returns.items[k]});
     if (reach.open)
         listing->arrival->openings |= OPEN_RETURN;
 }
@@ -143,9 +152,9 @@ static bool is_same_place(const struct step *transfer, const struct step *sample
 static void add_tail_calls(struct listing *listing, const struct step *call)
 {
     struct reach reach = arrival_reach_of(call);
-    const struct routine *entered = listing->sampled->routine;
+    struct routine *entered = listing->sampled->routine;
     for (size_t i = 0; i < reach.count; i++) {
-        const struct routine *routine = reach.routines[i];
+        struct routine *routine = reach.routines[i];
         for (size_t k = 0; k < routine->exits.len; k++)
             if (is_same_place(routine->exits.items[k], listing->sampled))
                 add(listing, routine->exits.items[k]);
@@ -154,7 +163,7 @@ static void add_tail_calls(struct listing *listing, const struct step *call)
             add_untabled_jumps(listing, routine);
     }
     bool is_its_stub = reach.count == 1 && arrival_stub_names(reach.routines[0], entered, true);
-    if (!listing->found.len || (reach.open && !is_its_stub))
+    if (!listing->found->len || (reach.open && !is_its_stub))
         listing->arrival->openings |= OPEN_TAIL;
 }
 
@@ -179,19 +188,19 @@ static void add_callers(struct listing *listing)
 static void add_computed_jumps(struct listing *listing)
 {
     const struct routine *routine = listing->sampled->routine;
-    if (listing->sampled->labelled || (!listing->found.len && !listing->arrival->openings)) {
-        if (!listing->found.len && !routine_is_stub(routine))
+    if (listing->sampled->labelled || (!listing->found->len && !listing->arrival->openings)) {
+        if (!listing->found->len && !routine_is_stub(routine))
             listing->arrival->openings |= OPEN_ORPHAN;
         add_untabled_jumps(listing, routine);
         return;
     }
-    size_t proven = listing->found.len;
+    size_t proven = listing->found->len;
     for (size_t i = 0; routine->indirect_jumps.len <= FEW_JUMPS && i < routine->indirect_jumps.len; i++) {
         struct step *jump = routine->indirect_jumps.items[i];
         if (!jump->has_table && jumps_by_register(jump))
             add(listing, jump);
     }
-    listing->unproven = listing->found.len - proven;
+    listing->unproven = listing->found->len - proven;
 }
 
 static void list_candidates(struct listing *listing)
@@ -205,7 +214,7 @@ static void list_candidates(struct listing *listing)
         add(listing, fallen);
     for (const struct link *link = sampled->inbound; link; link = link->next)
         if (link->from->indirect)
-            precip_vec_push(&listing->found, (struct candidate){.step = link->from});
+            precip_vec_push(listing->found, (struct candidate){.step = link->from});
         else
             add(listing, link->from);
     listing->arrival->last_link = sampled->inbound;
@@ -247,13 +256,18 @@ static uint64_t sampled_regs(struct skid *skid, const struct skid_site *site)
     return skid->event_layout.known;
 }
 
+static void *keep(struct skid *skid, const void *bytes, size_t size)
+{
+    return size ? memcpy(precip_arena_alloc(&skid->arena, size), bytes, size) : NULL;
+}
+
 static void find_clues(struct skid *skid, struct listing *listing)
 {
     uint64_t regs = sampled_regs(skid, listing->arrival->key.site);
     bool has_regs = regs;
     struct arrival *arrival = listing->arrival;
     struct rewinder *rewinder = &skid->rewinder;
-    size_t count = listing->found.len, proven = count - listing->unproven;
+    size_t count = listing->found->len, proven = count - listing->unproven;
     rewinder->sampled = listing->sampled;
     rewinder->has_flags = regs & reg_bit(REG_FLAGS);
     rewinder->count = 0;
@@ -265,42 +279,46 @@ static void find_clues(struct skid *skid, struct listing *listing)
     unsigned depth = proven + !!arrival->openings == 1 ? 0 : count > CROWD ? CROWDED_DEPTH : DEPTH;
     /* The nearest clues are found first, so that they get room. */
     for (size_t i = 0; needs_clues && depth && i < count; i++)
-        trail_of(rewinder, listing->found.items[i].step, 1);
+        trail_of(rewinder, listing->found->items[i].step, 1);
     for (size_t i = 0; i < count; i++) {
-        struct candidate *candidate = &listing->found.items[i];
+        struct candidate *candidate = &listing->found->items[i];
         struct trail trail = {.count = i < proven || needs_clues};
         if (needs_clues && (depth || i >= proven))
             trail = trail_of(rewinder, candidate->step, i < proven ? depth : 1);
         candidate->trail = intern_trail(trails, &arrival->trail_count, &trail);
         arrival->fits_blindly |= (uint64_t)(i < proven) << candidate->trail;
     }
-    arrival->trails = precip_arena_copy(&skid->arena, trails, arrival->trail_count * sizeof(*trails));
+    arrival->trails = keep(skid, trails, rewinder->count ? arrival->trail_count * sizeof(*trails) : 0);
     arrival->clue_count = rewinder->count;
-    arrival->clues = precip_arena_copy(&skid->arena, rewinder->clues, rewinder->count * sizeof(*rewinder->clues));
+    arrival->clues = keep(skid, rewinder->clues, rewinder->count * sizeof(*rewinder->clues));
 }
 
-struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
+void arrival_init(struct skid *skid, struct arrival *arrival, const struct arrival_key *key)
 {
-    struct arrival_entry *entry = precip_map_put(&skid->arrivals, *key, NULL);
-    if (entry->arrival)
-        return entry->arrival;
-    struct arrival *arrival = entry->arrival = precip_arena_alloc(&skid->arena, sizeof(*arrival));
-    *arrival = (struct arrival){.key = *key};
-    struct listing listing = {.arrival = arrival, .sampled = key->site->step};
-    if (key->recorded) {
+    arrival->key = *key;
+    precip_vec_push(&skid->arrivals, arrival);
+    struct listing listing = {arrival, key->site->step, .found = &skid->candidates};
+    listing.found->len = 0;
+    if (key->recorded)
         add(&listing, key->recorded);
-    } else {
+    else
         list_candidates(&listing);
-    }
-    if (step_may_repeat(listing.sampled)) {
-        listing.found.len -= listing.unproven;
+    if (listing.sampled->repeats) {
+        listing.found->len -= listing.unproven;
         listing.unproven = 0;
         add(&listing, listing.sampled);
     }
     find_clues(skid, &listing);
-    arrival->candidate_count = listing.found.len;
-    arrival->candidates =
-        precip_arena_copy(&skid->arena, listing.found.items, listing.found.len * sizeof(*listing.found.items));
-    precip_vec_fini(&listing.found);
-    return arrival;
+    arrival->candidate_count = listing.found->len;
+    arrival->candidates = keep(skid, listing.found->items, listing.found->len * sizeof(struct candidate));
+}
+
+struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
+{
+    struct arrival_entry *entry = precip_map_put(&skid->keyed_arrivals, *key, NULL);
+    if (!entry->arrival) {
+        entry->arrival = precip_arena_alloc(&skid->arena, sizeof(*entry->arrival));
+        arrival_init(skid, entry->arrival, key);
+    }
+    return entry->arrival;
 }

@@ -3,19 +3,26 @@
 
 #include "skid/model.h"
 
-/** Made on first need. */
+/** `arrival` is zeroed, and must not move. */
+void arrival_init(struct skid *skid, struct arrival *arrival, const struct arrival_key *key);
+/** One with a call or a branch record, made on first need. */
 struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key);
 
 /** NULL where the code cannot be read. */
 struct step *arrival_step_at(struct skid *skid, struct code code);
+/** The site of an event at an address, if it has samples there. */
+struct skid_site *arrival_site_at(struct skid *skid, struct code code, uint32_t event);
 /** The call that a return address follows, or NULL. */
 struct step *arrival_call_before(struct skid *skid, struct code return_address);
 
 /** Whether calls lead to this instruction, as far as the symbols tell. */
 bool arrival_is_entry(const struct step *step);
 
+/** Whether it is named as the C library names what a public name leads to. */
+bool arrival_is_variant(struct routine *routine);
+
 /** Whether the stub is named after the routine, as `strlen@plt` is after `strlen` or `__strlen_avx2`. */
-bool arrival_stub_names(const struct routine *stub, const struct routine *routine, bool exactly);
+bool arrival_stub_names(struct routine *stub, struct routine *routine, bool exactly);
 
 enum { MAX_REACHED = 16 };
 

@@ -9,7 +9,7 @@
 #include "skid/frequency.h"
 #include "skid/stall.h"
 
-enum { NEARBY = 8, MAX_JUMPS_BLAMED = 6 };
+enum { LEAST_PEAK = 4, NEARBY = 8, MAX_JUMPS_BLAMED = 6 };
 
 struct inquiry {
     const struct processor *processor;
@@ -105,28 +105,36 @@ static void blame_fused_pair(struct inquiry *inquiry)
         take(inquiry, blaming(inquiry->last, branch - 1), inquiry->left);
 }
 
+/** Stores leave in order, so one that misses holds up those behind it. */
+static bool blocks_store(struct step *earlier, struct step *later)
+{
+    return step_insn(later)->memory.writes && step_stall(earlier) == STALL_MEMORY && earlier->insn->memory.writes;
+}
+
 /** What waited behind a long stall retires in a burst, and catches some of the interrupts that the stall held up. */
 static void blame_spill(struct inquiry *inquiry)
 {
+    enum { LEAST_STORE_PEAK = 100 };
+    const struct processor *processor = inquiry->processor;
     struct share share = inquiry->last;
-    enum stall own = step_stall(share.blamed);
-    bool stores = share.blamed->insn->memory.writes;
-    unsigned reach = own == STALL_NONE || stores ? inquiry->processor->spill_reach : 1;
-    for (unsigned distance = 1; own != STALL_LONG && distance <= reach; distance++) {
+    struct step *last = share.blamed;
+    for (unsigned distance = 1; !last->slow && distance <= processor->spill_reach; distance++) {
         float peak;
         struct step *earlier = way_into(share.blamed, inquiry->event, &peak);
-        if (!earlier || earlier == inquiry->last.blamed || !step_back(&share, earlier))
+        if (!earlier || earlier == last || !step_back(&share, earlier))
             return;
-        float limit = peak * (distance == 1 ? inquiry->processor->near_spill : inquiry->processor->far_spill);
-        if (!limit)
-            continue;
-        /* Stores leave in order, so one that misses holds up those behind it. */
-        bool blocks_stores = stores && step_stall(earlier) == STALL_MEMORY && earlier->insn->memory.writes;
-        if (step_stall(earlier) != STALL_LONG && !blocks_stores)
-            continue;
-        if (inquiry->weight <= limit || (own == STALL_NONE && !blocks_stores && distance == 1))
+        float limit = peak * (distance == 1 ? processor->near_spill : processor->far_spill);
+        bool explains_all = inquiry->weight <= limit;
+        if (earlier->slow && limit) {
+            bool is_cheap = step_stall(last) == STALL_NONE;
+            if (distance == 1 ? is_cheap || explains_all : is_cheap && explains_all)
+                take(inquiry, share, limit);
+            return;
+        }
+        if (explains_all && peak >= LEAST_STORE_PEAK && blocks_store(earlier, last)) {
             take(inquiry, share, limit);
-        return;
+            return;
+        }
     }
 }
 
@@ -227,7 +235,7 @@ static void suspect_jump(const struct inquiry *inquiry, struct step *jump, float
 static void blame_refill(struct inquiry *inquiry)
 {
     struct step *first = inquiry->last.blamed;
-    if (step_continues_block(first) || step_stall(first) == STALL_LONG || excess(inquiry, 0) <= 0)
+    if (inquiry->weight < LEAST_PEAK || step_continues_block(first) || first->slow)
         return;
     float alone = step_stall(first) == STALL_NONE ? excess(inquiry, survey_arm(inquiry, first, NULL).cheap_peak) : 0;
     struct suspect suspects[MAX_JUMPS_BLAMED] = {0};
@@ -256,7 +264,7 @@ static void spread_over_group(struct inquiry *inquiry)
     enum { REACH = 2 * NEARBY, LIKE_PEAKS = 2, LEAST_SAMPLES = 16 };
     const float alike = 0.5F, quiet = 0.25F;
     struct step *load = inquiry->last.blamed, *start = load;
-    if (inquiry->weight < LEAST_SAMPLES || !load->insn->memory.reads || step_stall(load) == STALL_LONG)
+    if (inquiry->weight < LEAST_SAMPLES || load->slow || !step_insn(load)->memory.reads)
         return;
     while (load - start < REACH && step_continues_block(start))
         start--;
@@ -290,7 +298,7 @@ void blame_edge(const struct skid *skid, const struct arrival *arrival, const st
                               edge->weight,    edge->weight, blame};
     blame->count = 0;
     bool interrupted = site->treatment == TREAT_INTERRUPT;
-    if (is_believable(arrival, edge) && !(interrupted && step_may_repeat(site->step))) {
+    if (is_believable(arrival, edge) && !(interrupted && site->step->repeats)) {
         step_back(&inquiry.last, edge->from);
         if (interrupted && edge->weight > 0) {
             blame_kernel_entry(&inquiry);

@@ -4,12 +4,18 @@
 #include "skid/frequency.h"
 #include "skid/stall.h"
 
-enum { MAX_GUESSES = 8, MAX_UNSAMPLED = 256, MAX_NAMED = 4096, SMALL_PROGRAM_BYTES = 256 << 10 };
+enum { MAX_GUESSES = 8, MAX_UNSAMPLED = 256, SMALL_PROGRAM_BYTES = 256 << 10 };
 
 /** The weight of what is assumed, beside samples that show the truth. */
 static const float PRIOR = 0.25F;
 /** The part of its runs that an unrelated jump is assumed to spend on this path. */
 static const float UNRELATED = 0.02F;
+
+struct callee {
+    struct routine *routine;
+    float weight;
+    struct callee *next;
+};
 
 struct call_entry {
     struct step *key;
@@ -27,7 +33,8 @@ struct survey {
     uint32_t event;
     PRECIP_MAP(struct call_entry) calls;
     PRECIP_MAP(struct { struct routine *key; }) sampled;
-    PRECIP_VEC(struct routine *) stubs;
+    PRECIP_VEC(struct routine *) stubs, variants;
+    struct precip_index by_name;              /* of `sampled`, without versions and "@plt" */
     struct guess indirect_calls[MAX_GUESSES]; /* the most frequent whose targets no sample shows */
     struct precip_arena arena;
 
@@ -53,16 +60,16 @@ static void note_foreseen(struct survey *survey, const struct observation *seen)
 {
     struct skid_site *from = seen->site;
     from->foreseen += seen->weight;
-    struct site_entry *to = precip_map_find(&survey->skid->sites, ((struct site_key){seen->key.next, from->event}));
+    struct skid_site *to = arrival_site_at(survey->skid, seen->key.next, from->event);
     if (!to)
         return;
-    struct inflow *inflow = to->site->inflows;
+    struct inflow *inflow = to->inflows;
     while (inflow && inflow->from != from->step)
         inflow = inflow->next;
     if (!inflow) {
         inflow = precip_arena_alloc(&survey->arena, sizeof(*inflow));
-        *inflow = (struct inflow){from->step, 0, to->site->inflows};
-        to->site->inflows = inflow;
+        *inflow = (struct inflow){from->step, 0, to->inflows};
+        to->inflows = inflow;
     }
     inflow->weight += seen->weight;
 }
@@ -82,24 +89,33 @@ static void note_indirect_call(struct survey *survey, struct step *call)
     }
 }
 
+static uint32_t name_hash(struct routine *routine)
+{
+    const char *name = routine_name(routine);
+    return precip_hash(name, strchrnul(name, '@') - name);
+}
+
 static void take_survey(struct survey *survey)
 {
-    const struct routine *last = NULL;
-    precip_vec_each (entry, &survey->skid->arrivals) {
-        const struct skid_site *site = entry->key.site;
-        if (site->event != survey->event || !entry->arrival->weight)
+
+    precip_vec_each (listed, &survey->skid->arrivals) {
+        const struct arrival *arrival = *listed;
+        const struct skid_site *site = arrival->key.site;
+        if (site->event != survey->event || !arrival->weight)
             continue;
-        for (const struct observation *seen = entry->arrival->observations; seen; seen = seen->next_of_arrival)
+        for (const struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
             if (seen->weight && seen->key.next.binary)
                 note_foreseen(survey, seen);
-        if (entry->key.call)
-            note_callee(survey, entry->key.call, site->step->routine, entry->arrival->weight);
-        if (site->step->routine != last)
-            last = precip_map_put(&survey->sampled, site->step->routine, NULL)->key;
+        if (arrival->key.call)
+            note_callee(survey, arrival->key.call, site->step->routine, arrival->weight);
+        precip_map_put(&survey->sampled, site->step->routine, NULL);
     }
     precip_vec_each (entry, &survey->sampled) {
         if (routine_is_stub(entry->key))
             precip_vec_push(&survey->stubs, entry->key);
+        if (arrival_is_variant(entry->key))
+            precip_vec_push(&survey->variants, entry->key);
+        precip_index_add(&survey->by_name, name_hash(entry->key), entry - survey->sampled.items);
         for (size_t i = 0; i < entry->key->indirect_calls.len; i++)
             note_indirect_call(survey, entry->key->indirect_calls.items[i]);
     }
@@ -137,13 +153,15 @@ static void add_returns_of(struct survey *survey, const struct routine *routine)
     }
 }
 
-static void add_named_returns(struct survey *survey, const struct routine *stub)
+static void add_named_returns(struct survey *survey, struct routine *stub)
 {
     size_t before = edge_count(survey);
-    for (int exactly = 1; exactly >= 0 && edge_count(survey) == before; exactly--)
-        for (size_t i = 0; i < MIN(survey->sampled.len, MAX_NAMED); i++)
-            if (arrival_stub_names(stub, survey->sampled.items[i].key, exactly))
-                add_returns_of(survey, survey->sampled.items[i].key);
+    precip_index_each (id, &survey->by_name, name_hash(stub))
+        if (arrival_stub_names(stub, survey->sampled.items[id].key, true))
+            add_returns_of(survey, survey->sampled.items[id].key);
+    for (size_t i = 0, found = edge_count(survey) - before; !found && i < survey->variants.len; i++)
+        if (arrival_stub_names(stub, survey->variants.items[i], false))
+            add_returns_of(survey, survey->variants.items[i]);
 }
 
 static void add_open_returns(struct survey *survey, struct step *call)
@@ -201,9 +219,12 @@ static void add_open_callers(struct survey *survey)
     for (const struct link *link = flow_transfers_to(entered->flow, entered->start); link; link = link->next)
         if (frequency_of(link->from, survey->event) || link->from->routine == calling)
             add(survey, link->from, false);
-    precip_vec_each (stub, &survey->stubs)
-        if (arrival_stub_names(*stub, entered, false))
-            add_all(survey, (*stub)->indirect_jumps, false);
+    precip_index_each (id, &survey->by_name, name_hash(entered))
+        if (arrival_stub_names(survey->sampled.items[id].key, entered, true))
+            add_all(survey, survey->sampled.items[id].key->indirect_jumps, false);
+    for (size_t i = 0; arrival_is_variant(entered) && i < survey->stubs.len; i++)
+        if (arrival_stub_names(survey->stubs.items[i], entered, false))
+            add_all(survey, survey->stubs.items[i]->indirect_jumps, false);
     bool has_caller = false;
     for (size_t i = survey->first_edge; i < survey->skid->edges.len; i++)
         has_caller |= survey->skid->edges.items[i].from->routine != entered;
@@ -361,15 +382,16 @@ static void list_for_event(struct skid *skid, uint32_t event)
 {
     struct survey survey = {skid, .event = event};
     take_survey(&survey);
-    precip_vec_each (entry, &skid->arrivals) {
-        if (entry->key.site->event != event)
+    precip_vec_each (listed, &skid->arrivals) {
+        struct arrival *arrival = *listed;
+        if (arrival->key.site->event != event)
             continue;
-        survey.arrival = entry->arrival;
+        survey.arrival = arrival;
         survey.first_edge = skid->edges.len;
-        if (entry->arrival->weight)
+        if (arrival->weight)
             add_edges(&survey);
         size_t count = edge_count(&survey);
-        entry->arrival->edges = (struct span){survey.first_edge, count};
+        arrival->edges = (struct span){survey.first_edge, count};
         if (count < 2)
             continue;
         for (size_t i = 0; i < count; i++)
@@ -379,16 +401,16 @@ static void list_for_event(struct skid *skid, uint32_t event)
     precip_map_fini(&survey.calls);
     precip_map_fini(&survey.sampled);
     precip_vec_fini(&survey.stubs);
+    precip_vec_fini(&survey.variants);
+    precip_index_fini(&survey.by_name);
     precip_arena_fini(&survey.arena);
 }
 
 void edges_list(struct skid *skid)
 {
-    precip_automap(struct { uint32_t key; }) events = {0};
-    precip_vec_each (entry, &skid->arrivals)
-        if (!events.len || precip_vec_last(&events)->key != entry->key.site->event)
-            precip_map_put(&events, entry->key.site->event, NULL);
+
     skid->edges.len = 0;
-    precip_vec_each (event, &events)
+    precip_vec_reserve(&skid->edges, 2 * skid->arrivals.len);
+    precip_vec_each (event, &skid->events)
         list_for_event(skid, event->key);
 }

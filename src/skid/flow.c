@@ -6,6 +6,8 @@ enum {
     MAX_ROUTINE_BYTES = 16 << 20,
     MAX_GAP_BYTES = 1 << 20,
     MAX_STUB_BYTES = 32,
+    CHUNK_BYTES = 16,
+    RECENT_BYTES = 128,
 };
 
 struct flow *flow_new(struct binary *binary)
@@ -23,8 +25,8 @@ void flow_free(struct flow *flow)
 {
     if (!flow)
         return;
-    precip_vec_each (entry, &flow->routines)
-        free(entry->routine->steps);
+    precip_vec_fini(&flow->swept);
+    precip_vec_fini(&flow->transfers);
     precip_map_fini(&flow->routines);
     precip_map_fini(&flow->entries);
     precip_arena_fini(&flow->arena);
@@ -90,39 +92,53 @@ static struct steps select_steps(struct flow *flow, struct steps among, bool (*w
 
 static void list_transfers(struct routine *routine)
 {
-    precip_autovec(struct step *) found = {0};
+    struct flow *flow = routine->flow;
+    flow->transfers.len = 0;
     for (struct step *step = routine->steps; step < routine->steps + routine->count; step++)
-        if (step->indirect || is_return(step) || is_exit(step))
-            precip_vec_push(&found, step);
-    struct steps transfers = {found.items, found.len};
-    routine->returns = select_steps(routine->flow, transfers, is_return);
-    routine->exits = select_steps(routine->flow, transfers, is_exit);
-    routine->indirect_jumps = select_steps(routine->flow, transfers, is_indirect_jump);
-    routine->indirect_calls = select_steps(routine->flow, transfers, is_indirect_call);
+        if (step->flow != FLOW_NEXT && (step->indirect || is_return(step) || is_exit(step)))
+            precip_vec_push(&flow->transfers, step);
+    struct steps transfers = {flow->transfers.items, flow->transfers.len};
+    routine->returns = select_steps(flow, transfers, is_return);
+    routine->exits = select_steps(flow, transfers, is_exit);
+    routine->indirect_jumps = select_steps(flow, transfers, is_indirect_jump);
+    routine->indirect_calls = select_steps(flow, transfers, is_indirect_call);
+}
+
+static void scan_step(const struct arch *arch, struct precip_bytes bytes, struct step *step)
+{
+    struct insn insn;
+    if (!arch->scan(bytes, step->addr, &insn)) {
+        step->length = MIN(arch->insn_alignment, bytes.size);
+        step->flow = FLOW_STOP;
+        return;
+    }
+    step->target_offset = (int32_t)(insn.target - step->addr);
+    step->length = insn.length;
+    step->flow = insn.flow;
+    step->indirect = insn.indirect;
+    step->padding = insn.op == OP_NOP;
+    step->slow = insn.cost == COST_SLOW;
+    step->repeats = insn.interruptible;
 }
 
 static void sweep(struct routine *routine)
 {
-    const struct arch *arch = routine->flow->arch;
-    struct precip_bytes bytes = binary_bytes(routine->flow->binary, routine->start);
+    struct flow *flow = routine->flow;
+    struct precip_bytes bytes = binary_bytes(flow->binary, routine->start);
     size_t size = MIN(bytes.size, routine->end - routine->start), at = 0;
-    PRECIP_VEC(struct step) steps = {0};
-    while (at < size) {
-        struct insn insn;
-        struct step step = {routine, .addr = routine->start + at, .length = arch->insn_alignment, .flow = FLOW_STOP};
-        if (arch->scan((struct precip_bytes){bytes.data + at, size - at}, step.addr, &insn)) {
-            step.length = insn.length;
-            step.flow = insn.flow;
-            step.indirect = insn.indirect;
-            step.padding = insn.op == OP_NOP;
-            step.target_offset = (int32_t)(insn.target - step.addr);
-        }
-        precip_vec_push(&steps, step);
-        at += step.length;
+    uint32_t *chunks = precip_arena_alloc(&flow->arena, (size / CHUNK_BYTES + 2) * sizeof(*chunks));
+    for (flow->swept.len = 0; at < size;) {
+        struct step *step = precip_vec_extend(&flow->swept, 1);
+        step->routine = routine;
+        step->addr = routine->start + at;
+        scan_step(flow->arch, (struct precip_bytes){bytes.data + at, bytes.size - at}, step);
+        chunks[(at + CHUNK_BYTES - 1) / CHUNK_BYTES] = flow->swept.len - 1;
+        at += step->length;
     }
     routine->end = routine->start + size;
-    routine->steps = steps.items;
-    routine->count = steps.len;
+    routine->step_at_chunk = chunks;
+    routine->count = flow->swept.len;
+    routine->steps = precip_arena_copy(&flow->arena, flow->swept.items, flow->swept.len * sizeof(struct step));
     list_transfers(routine);
 }
 
@@ -139,8 +155,10 @@ static bool find_gap(struct flow *flow, uint64_t addr, uint64_t *start, uint64_t
     return addr < *end;
 }
 
-static struct routine *routine_at(struct flow *flow, uint64_t addr)
+static struct routine *look_up_routine(struct flow *flow, uint64_t addr, bool may_read)
 {
+    if (!binary_bytes(flow->binary, addr).size)
+        return NULL;
     const struct symbol *symbol = binary_symbol_at(flow->binary, addr);
     uint64_t start, end;
     if (symbol) {
@@ -149,13 +167,27 @@ static struct routine *routine_at(struct flow *flow, uint64_t addr)
     } else if (!find_gap(flow, addr, &start, &end)) {
         return NULL;
     }
-    struct flow_routine *entry = precip_map_put(&flow->routines, start, NULL);
-    if (!entry->routine) {
+    struct flow_routine *entry =
+        may_read ? precip_map_put(&flow->routines, start, NULL) : precip_map_find(&flow->routines, start);
+    if (entry && !entry->routine) {
         entry->routine = precip_arena_alloc(&flow->arena, sizeof(struct routine));
         *entry->routine = (struct routine){flow, symbol, .start = start, .end = end};
         sweep(entry->routine);
     }
-    return entry->routine;
+    return entry ? entry->routine : NULL;
+}
+
+static struct routine *find_routine(struct flow *flow, uint64_t addr, bool may_read)
+{
+    struct routine **recent = &flow->recent[addr / RECENT_BYTES % PRECIP_COUNT(flow->recent)];
+    if (!*recent || !holds(*recent, addr))
+        *recent = look_up_routine(flow, addr, may_read);
+    return *recent;
+}
+
+static struct routine *routine_at(struct flow *flow, uint64_t addr)
+{
+    return find_routine(flow, addr, true);
 }
 
 /** The instruction that holds `addr`. */
@@ -163,7 +195,10 @@ static struct step *step_around(const struct routine *routine, uint64_t addr)
 {
     if (!routine || !holds(routine, addr))
         return NULL;
-    return &routine->steps[precip_upper_bound(routine->steps, routine->count, addr, addr) - 1];
+    struct step *step = &routine->steps[routine->step_at_chunk[(addr - routine->start) / CHUNK_BYTES]];
+    while (step_end(step) <= addr)
+        step++;
+    return step;
 }
 
 struct step *routine_step_at(const struct routine *routine, uint64_t addr)
@@ -176,10 +211,12 @@ struct step *routine_step_at(const struct routine *routine, uint64_t addr)
 static struct routine *other_part(const struct step *exit)
 {
     struct flow *flow = exit->routine->flow;
-    const struct symbol *symbol = binary_symbol_at(flow->binary, step_target(exit));
-    if (exit->flow == FLOW_JUMP && symbol && symbol->start == step_target(exit))
-        return NULL;
-    return routine_at(flow, step_target(exit));
+    uint64_t addr = step_target(exit);
+    struct routine *part = find_routine(flow, addr, exit->flow != FLOW_JUMP);
+    if (exit->flow != FLOW_JUMP)
+        return part;
+    const struct symbol *symbol = part ? part->symbol : binary_symbol_at(flow->binary, addr);
+    return symbol && symbol->start == addr ? NULL : routine_at(flow, addr);
 }
 
 static void link_direct(struct step *step)
@@ -226,6 +263,11 @@ struct step *flow_step_ending_at(struct flow *flow, uint64_t addr)
     return step && step_end(step) == addr ? step : NULL;
 }
 
+struct step *flow_known_step_at(struct flow *flow, uint64_t addr)
+{
+    return routine_step_at(find_routine(flow, addr, false), addr);
+}
+
 bool flow_read_all(struct flow *flow, uint64_t max_bytes)
 {
     size_t count;
@@ -270,9 +312,11 @@ const struct insn *step_insn(struct step *step)
     return step->insn = insn;
 }
 
-bool step_may_repeat(struct step *step)
+const char *routine_name(struct routine *routine)
 {
-    return step->flow == FLOW_NEXT && step_insn(step)->interruptible;
+    if (!routine->name)
+        routine->name = routine->symbol ? binary_symbol_raw_name(routine->flow->binary, routine->symbol) : "";
+    return routine->name;
 }
 
 struct step *step_fallen_from(struct step *step)

@@ -16,6 +16,8 @@ struct step {
     uint8_t length, flow;  /* enum insn_flow; bytes that are no instruction read as FLOW_STOP */
     bool indirect : 1;
     bool padding : 1;
+    bool slow : 1;      /* COST_SLOW */
+    bool repeats : 1;   /* an interrupt can come in the middle of it, as with `rep` */
     bool has_table : 1; /* an indirect jump that is linked to all its targets */
     bool labelled : 1;  /* a jump table or a table of labels names it */
 };
@@ -37,6 +39,8 @@ struct routine {
     uint64_t start, end;
     struct step *steps;
     size_t count;
+    uint32_t *step_at_chunk; /* for each few bytes, the step that holds the first */
+    const char *name;        /* NULL until routine_name */
     struct steps returns;
     struct steps exits;          /* direct jumps and branches to other routines */
     struct steps indirect_jumps; /* with a table or without */
@@ -59,6 +63,9 @@ struct flow {
     const struct arch *arch;
     PRECIP_MAP(struct flow_routine) routines;
     PRECIP_MAP(struct flow_entry) entries;
+    struct routine *recent[4096]; /* by address */
+    PRECIP_VEC(struct step) swept;
+    PRECIP_VEC(struct step *) transfers;
     struct precip_arena arena;
 };
 
@@ -70,6 +77,9 @@ void flow_free(struct flow *flow);
 struct step *flow_step_at(struct flow *flow, uint64_t addr);
 /** The same for the instruction that ends there. */
 struct step *flow_step_ending_at(struct flow *flow, uint64_t addr);
+
+/** The same as flow_step_at, but only in routines that have been read. */
+struct step *flow_known_step_at(struct flow *flow, uint64_t addr);
 
 /** Reads every function, unless together they are larger than `max_bytes`. */
 bool flow_read_all(struct flow *flow, uint64_t max_bytes);
@@ -83,13 +93,13 @@ struct step *routine_step_at(const struct routine *routine, uint64_t addr);
 /** The same in the routine or in one that it jumps to, such as its cold part. */
 struct step *flow_label_at(struct routine *routine, uint64_t addr);
 
+/** As in the symbol table; "" between functions. */
+const char *routine_name(struct routine *routine);
+
 /** Whether the routine is only a jump through a table that the dynamic linker fills. */
 bool routine_is_stub(const struct routine *routine);
 
 const struct insn *step_insn(struct step *step);
-
-/** Whether an interrupt can come in the middle of it, as with `rep`. */
-bool step_may_repeat(struct step *step);
 
 /** The live instruction that runs into this one without a jump: a call counts, dead padding does not. May be NULL. */
 struct step *step_fallen_from(struct step *step);
@@ -115,7 +125,7 @@ static inline bool step_is_first(const struct step *step)
 /** The next instruction in memory, within the routine. */
 static inline struct step *step_after(struct step *step)
 {
-    return step_end(step) < step->routine->end ? step + 1 : NULL;
+    return step + 1 < step->routine->steps + step->routine->count ? step + 1 : NULL;
 }
 
 /** Whether the instruction after it in memory can follow it, after a call at the latest. */

@@ -34,8 +34,9 @@ float frequency_of(struct step *step, uint32_t event)
     struct skid_site *site = step_site(step, event);
     if (!site)
         return block_frequency(step, event);
-    if (site->frequency < 0)
+    if (!site->has_frequency)
         site->frequency = block_frequency(step, event);
+    site->has_frequency = true;
     return site->frequency;
 }
 

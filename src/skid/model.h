@@ -16,30 +16,6 @@ struct span {
     uint32_t first, count;
 };
 
-struct skid_site {
-    /* What every sample reads. */
-    uint32_t event;
-    observation_id usual; /* of the samples that need no closer look, once there has been one */
-    bool reads_regs;      /* registers can change the observation */
-    bool reads_caller;    /* and so can a return address */
-
-    bool examined, is_entry;
-    uint8_t treatment;
-    observation_id unmoved; /* of exact samples */
-    struct code raw;
-    struct step *step;              /* NULL until examined, and where the code cannot be read */
-    struct skid_site *next_on_step; /* of another event */
-    struct arrival *arrival;        /* that of samples without a caller or branches */
-
-    /* The last solve. */
-    float weight;
-    float frequency;        /* negative until it is needed */
-    float foreseen;         /* the weight of samples that showed where execution went next */
-    struct inflow *inflows; /* from samples that showed that it came here next */
-    struct step *main_from; /* the likeliest instruction before, and its share of `weight` */
-    float main_weight;
-};
-
 struct inflow {
     struct step *from;
     float weight;
@@ -58,6 +34,8 @@ struct candidate {
     struct step *step;
     uint8_t trail;
 };
+
+typedef PRECIP_VEC(struct candidate) candidate_list;
 
 struct arrival_key {
     struct skid_site *site;
@@ -94,6 +72,7 @@ struct observation_key {
 struct observation {
     struct observation_key key;
     struct observation *next_of_arrival;
+    observation_id id;
     float weight;
 
     struct skid_site *site;
@@ -123,18 +102,29 @@ struct share {
     uint32_t lots;
 };
 
-struct callee {
-    struct routine *routine;
-    float weight;
-    struct callee *next;
-};
+struct skid_site {
+    uint32_t event;
+    uint8_t treatment;
+    bool examined, is_entry;
+    bool reads_regs;           /* registers can change the observation */
+    bool reads_caller;         /* and so can a return address */
+    observation_id unmoved;    /* of exact samples */
+    struct skid_site *sibling; /* the same address in another event */
+    struct step *step;         /* NULL until examined, and where the code cannot be read */
 
-struct site_entry {
-    struct site_key {
-        struct code raw;
-        uint64_t event;
-    } key;
-    struct skid_site *site;
+    /* The last solve. */
+    float weight;
+    float frequency; /* once `has_frequency` */
+    bool has_frequency;
+    float foreseen;         /* the weight of samples that showed where execution went next */
+    struct inflow *inflows; /* from samples that showed that it came here next */
+    struct step *main_from; /* the likeliest instruction before, and its share of `weight` */
+    float main_weight;
+
+    struct code raw;
+    /* Those of a sample that holds nothing but its address. Most sites have no others. */
+    struct arrival arrival;
+    struct observation usual;
 };
 
 struct arrival_entry {
@@ -150,13 +140,15 @@ struct observation_entry {
 struct skid {
     const struct recording *recording;
     const struct processor *processor;
-    PRECIP_VEC(struct flow *) flows; /* by binary_index */
-    PRECIP_MAP(struct site_entry) sites;
-    PRECIP_MAP(struct arrival_entry) arrivals;
-    PRECIP_MAP(struct observation_entry) observation_ids;
+    PRECIP_VEC(struct flow *) flows;             /* by binary_index */
+    PRECIP_MAP(struct { uint32_t key; }) events; /* that have arrivals */
+    PRECIP_VEC(struct arrival *) arrivals;
+    PRECIP_MAP(struct arrival_entry) keyed_arrivals;        /* those that are not a site's own */
+    PRECIP_MAP(struct observation_entry) late_observations; /* those far down their arrival's list */
     PRECIP_VEC(struct observation *) observations;
     struct reg_layout layout, event_layout; /* of the last sample, and of the last attr */
     struct rewinder rewinder;
+    candidate_list candidates; /* of the arrival that is being made */
     struct precip_arena arena;
 
     /* The last solve. */
@@ -169,7 +161,7 @@ static inline struct skid_site *step_site(const struct step *step, uint32_t even
 {
     struct skid_site *site = step ? step->sites : NULL;
     while (site && site->event != event)
-        site = site->next_on_step;
+        site = site->sibling;
     return site;
 }
 

@@ -2,60 +2,72 @@
 #include "skid/arrival.h"
 #include "skid/branches.h"
 
-static struct skid_site *site_of(struct skid *skid, const struct skid_evidence *evidence)
+static struct skid_site *site_of(struct skid *skid, struct skid_site **list, const struct skid_evidence *evidence)
 {
-    struct site_entry *entry = precip_map_put(&skid->sites, ((struct site_key){evidence->raw, evidence->event}), NULL);
-    if (!entry->site) {
-        entry->site = precip_arena_alloc(&skid->arena, sizeof(*entry->site));
-        *entry->site = (struct skid_site){.event = evidence->event,
-                                          .usual = NO_OBSERVATION,
-                                          .unmoved = NO_OBSERVATION,
-                                          .treatment = evidence->treatment,
-                                          .raw = evidence->raw};
+    while (*list && (*list)->event != evidence->event)
+        list = &(*list)->sibling;
+    if (!*list) {
+        struct skid_site *site = *list = precip_arena_alloc(&skid->arena, sizeof(*site));
+        site->event = evidence->event;
+        site->treatment = evidence->treatment;
+        site->unmoved = NO_OBSERVATION;
+        site->raw = evidence->raw;
     }
-    return entry->site;
+    return *list;
 }
 
-static observation_id add_observation(struct skid *skid, struct skid_site *site, enum skid_how how)
+/** `seen` is zeroed room for it, or NULL. */
+static struct observation *add_observation(struct skid *skid, struct observation *seen, struct skid_site *site,
+                                           enum skid_how how)
 {
-    struct observation *seen = precip_arena_alloc(&skid->arena, sizeof(*seen));
-    *seen = (struct observation){.site = site, .how = how};
+    seen = seen ? seen : precip_arena_alloc(&skid->arena, sizeof(*seen));
+    seen->id = skid->observations.len;
+    seen->site = site;
+    seen->how = how;
     precip_vec_push(&skid->observations, seen);
-    return skid->observations.len - 1;
+    return seen;
 }
 
+/** An arrival's first few observations are found in its list, and the rest through a map. */
 static observation_id intern(struct skid *skid, const struct observation_key *key)
 {
-    bool is_new;
-    struct observation_entry *entry = precip_map_put(&skid->observation_ids, *key, &is_new);
-    if (is_new) {
-        entry->id = add_observation(skid, key->arrival->key.site, HOW_RAW);
-        struct observation *seen = skid->observations.items[entry->id];
-        seen->key = *key;
-        seen->next_of_arrival = key->arrival->observations;
-        key->arrival->observations = seen;
+    enum { LISTED = 4 };
+    struct observation **link = &key->arrival->observations;
+    size_t passed = 0;
+    for (; *link && passed < LISTED; passed++, link = &(*link)->next_of_arrival)
+        if (!memcmp(&(*link)->key, key, sizeof(*key)))
+            return (*link)->id;
+    if (passed == LISTED) {
+        bool is_new;
+        struct observation_entry *entry = precip_map_put(&skid->late_observations, *key, &is_new);
+        if (!is_new)
+            return entry->id;
+        entry->id = skid->observations.len;
     }
-    return entry->id;
+    struct observation *seen = add_observation(skid, NULL, key->arrival->key.site, HOW_RAW);
+    seen->key = *key;
+    seen->next_of_arrival = *link;
+    *link = seen;
+    return seen->id;
 }
 
-static void examine(struct skid *skid, struct skid_site *site)
+static void examine(struct skid *skid, struct skid_site *site, struct skid_site *siblings)
 {
     site->examined = true;
+    add_observation(skid, &site->usual, site, site->treatment == TREAT_EXACT ? HOW_EXACT : HOW_RAW);
     if (site->treatment == TREAT_INTERRUPT || site->treatment == TREAT_ONE_BACK)
         site->step = arrival_step_at(skid, site->raw);
     struct step *step = site->step;
-    if (!step) {
-        site->usual = add_observation(skid, site, site->treatment == TREAT_EXACT ? HOW_EXACT : HOW_RAW);
+    if (!step)
         return;
-    }
-    site->next_on_step = step->sites;
-    step->sites = site;
-    site->arrival = arrival_of(skid, &(struct arrival_key){.site = site});
+    step->sites = siblings;
+    precip_map_put(&skid->events, site->event, NULL);
     site->is_entry = arrival_is_entry(step);
+    arrival_init(skid, &site->arrival, &(struct arrival_key){.site = site});
+    site->arrival.observations = &site->usual;
+    site->usual.key = (struct observation_key){&site->arrival, .fits = site->arrival.fits_blindly};
     site->reads_caller = site->is_entry || step->flow == FLOW_RETURN;
-    site->reads_regs = site->arrival->clue_count || step->indirect;
-    struct observation_key blind = {site->arrival, .fits = site->arrival->fits_blindly};
-    site->usual = intern(skid, &blind);
+    site->reads_regs = site->arrival.clue_count || step->indirect;
 }
 
 /** Right at a function's first instruction and at a return; 0 if the sample does not hold it. */
@@ -94,7 +106,7 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
         else
             key.outer_call = arrival_call_before(skid, resolve(evidence, evidence->caller));
     }
-    return key.recorded || key.call || key.outer_call ? arrival_of(skid, &key) : site->arrival;
+    return key.recorded || key.call || key.outer_call ? arrival_of(skid, &key) : &site->arrival;
 }
 
 /** A sample on a jump also shows where that jump is about to go, which tells how often each way is taken. */
@@ -140,33 +152,35 @@ static observation_id look_closely(struct skid *skid, struct skid_site *site, co
 
 observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
 {
-    if (!*cached || (*cached)->event != evidence->event)
-        *cached = site_of(skid, evidence);
-    struct skid_site *site = *cached;
+    struct skid_site *site = site_of(skid, cached, evidence);
     const struct record *record = evidence->record;
     if (record->misc & PERF_RECORD_MISC_EXACT_IP) {
         if (site->unmoved == NO_OBSERVATION)
-            site->unmoved = add_observation(skid, site, HOW_EXACT);
+            site->unmoved = add_observation(skid, NULL, site, HOW_EXACT)->id;
         return site->unmoved;
     }
     if (!site->examined)
-        examine(skid, site);
+        examine(skid, site, *cached);
     if (!site->step)
-        return site->usual;
+        return site->usual.id;
     struct witness witness = witness_of(&skid->layout, site->step->routine->flow->arch, record);
     bool is_usual = !site->reads_caller && !record->sample.branch_count && !(site->reads_regs && witness.values) &&
                     !was_restarted(&witness);
-    return is_usual ? site->usual : look_closely(skid, site, evidence, &witness);
+    return is_usual ? site->usual.id : look_closely(skid, site, evidence, &witness);
 }
 
 bool skid_site_is_plain(const struct skid_site *site)
 {
-    return !site->reads_caller;
+    while (site && !site->reads_caller)
+        site = site->sibling;
+    return !site;
 }
 
 bool skid_site_ignores_regs(const struct skid_site *site)
 {
-    return !site->reads_caller && !site->reads_regs;
+    while (site && !site->reads_caller && !site->reads_regs)
+        site = site->sibling;
+    return !site;
 }
 
 bool skid_sample_is_ordinary(const struct skid *skid, const struct record *record)

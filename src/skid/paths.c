@@ -53,7 +53,7 @@ static void expect_weights(const struct skid *skid, const struct arrival *arriva
 
 static bool fits(const struct edge *edge, const struct observation *seen, uint64_t trails, bool closed)
 {
-    if (seen->key.restarted && step_may_repeat(seen->site->step))
+    if (seen->key.restarted && seen->site->step->repeats)
         return edge->from == seen->site->step;
     return edge->trail == ANY_TRAIL ? !closed : trails >> edge->trail & 1;
 }

@@ -318,7 +318,7 @@ static struct past present(struct rewinder *rewinder)
 /** Lists all that can run before `step`; 0 if that is not known, or is more than `room`. */
 static size_t list_predecessors(struct step *step, struct step **found, size_t room)
 {
-    if (step_is_first(step) || step->labelled || step_insn(step)->interruptible)
+    if (step_is_first(step) || step->labelled || step->repeats)
         return 0;
     size_t count = 0;
     struct step *fallen = step_fallen_from(step);

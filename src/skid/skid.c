@@ -17,9 +17,11 @@ void skid_free(struct skid *skid)
     precip_vec_each (flow, &skid->flows)
         flow_free(*flow);
     precip_vec_fini(&skid->flows);
-    precip_map_fini(&skid->sites);
-    precip_map_fini(&skid->arrivals);
-    precip_map_fini(&skid->observation_ids);
+    precip_map_fini(&skid->events);
+    precip_vec_fini(&skid->arrivals);
+    precip_map_fini(&skid->keyed_arrivals);
+    precip_map_fini(&skid->late_observations);
+    precip_vec_fini(&skid->candidates);
     precip_vec_fini(&skid->observations);
     precip_vec_fini(&skid->edges);
     precip_vec_fini(&skid->odds);
@@ -33,17 +35,18 @@ void skid_add_weight(struct skid *skid, observation_id observation, uint64_t sam
     skid->observations.items[observation]->weight += (float)samples;
 }
 
+/** A site's own arrival comes before its others. */
 static void total_weights(struct skid *skid)
 {
-    precip_vec_each (entry, &skid->sites) {
-        struct skid_site *site = entry->site;
-        site->weight = site->foreseen = site->main_weight = 0;
-        site->frequency = -1;
-        site->inflows = NULL;
-        site->main_from = NULL;
-    }
-    precip_vec_each (entry, &skid->arrivals) {
-        struct arrival *arrival = entry->arrival;
+    precip_vec_each (listed, &skid->arrivals) {
+        struct arrival *arrival = *listed;
+        struct skid_site *site = arrival->key.site;
+        if (arrival == &site->arrival) {
+            site->weight = site->foreseen = site->main_weight = 0;
+            site->has_frequency = false;
+            site->inflows = NULL;
+            site->main_from = NULL;
+        }
         arrival->weight = 0;
         for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
             arrival->weight += seen->weight;
@@ -51,7 +54,7 @@ static void total_weights(struct skid *skid)
             seen->prev = NULL;
             seen->shares.count = 0;
         }
-        arrival->key.site->weight += arrival->weight;
+        site->weight += arrival->weight;
     }
 }
 
@@ -119,24 +122,25 @@ static void blame_arrival(struct skid *skid, const struct arrival *arrival, blam
         blames->items[i].count = 0;
     bool interrupted = arrival->key.site->treatment == TREAT_INTERRUPT;
     /* An instruction that faulted and is being restarted has caused the wait itself. */
-    for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
+    for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
         if (seen->how != HOW_RAW && !(seen->key.restarted && interrupted))
             blame_observation(skid, seen, blames);
+        seen->weight = 0;
+    }
 }
 
 void skid_solve(struct skid *skid)
 {
     skid->processor = processor_of(skid->recording);
     skid->odds.len = skid->shares.len = 0;
+    precip_vec_reserve(&skid->shares, 2 * skid->observations.len);
     total_weights(skid);
     edges_list(skid);
-    precip_vec_each (entry, &skid->arrivals)
-        paths_weigh(skid, entry->arrival);
+    precip_vec_each (arrival, &skid->arrivals)
+        paths_weigh(skid, *arrival);
     precip_scoped(precip_vec_fini) blame_list blames = {0};
-    precip_vec_each (entry, &skid->arrivals)
-        blame_arrival(skid, entry->arrival, &blames);
-    precip_vec_each (seen, &skid->observations)
-        (*seen)->weight = 0;
+    precip_vec_each (arrival, &skid->arrivals)
+        blame_arrival(skid, *arrival, &blames);
 }
 
 static struct code return_address(const struct step *call)

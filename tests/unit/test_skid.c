@@ -77,6 +77,10 @@ struct bench {
     struct binary_store *store;
     struct space *space;
     struct skid *skid;
+    PRECIP_MAP(struct {
+        uint64_t key;
+        struct skid_site *site;
+    }) sites;
 };
 
 static int map_own_code(struct dl_phdr_info *program, __attribute__((unused)) size_t size, void *space)
@@ -108,6 +112,7 @@ static struct bench bench_for(const char *cpu_id)
 
 static void bench_fini(struct bench *bench)
 {
+    precip_map_fini(&bench->sites);
     skid_free(bench->skid);
     space_free(bench->space);
     binary_store_free(bench->store);
@@ -121,11 +126,11 @@ static struct record sample_at(enum label label)
 
 static observation_id observe(struct bench *bench, const struct record *record, enum skid_treatment treatment)
 {
-    struct skid_site *site = NULL;
+    struct skid_site **site = &precip_map_put(&bench->sites, record->sample.ip, NULL)->site;
     struct skid_evidence evidence = {record, bench->space, space_resolve(bench->space, record->sample.ip, 0),
                                      .treatment = treatment};
-    observation_id id = skid_observe(bench->skid, &site, &evidence);
-    assert_int_equal(skid_observe(bench->skid, &site, &evidence), id);
+    observation_id id = skid_observe(bench->skid, site, &evidence);
+    assert_int_equal(skid_observe(bench->skid, site, &evidence), id);
     skid_add_weight(bench->skid, id, SAMPLES);
     return id;
 }
