@@ -1,7 +1,5 @@
 #include "cli/input.h"
 
-#include <sys/stat.h>
-
 #include "cli/output.h"
 
 #define INPUT(member) offsetof(struct input_settings, member)
@@ -53,19 +51,23 @@ struct profile_options input_profile_options(const struct input_settings *input)
 
 struct precip_error *input_check_output(const struct profile *profile, const char *path)
 {
-    struct stat output, input;
-    for (size_t i = 0; !stat(path, &output) && i < profile->sources.len; i++)
-        if (!stat(profile_source_path(profile, i), &input) && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+    for (size_t i = 0; i < profile->sources.len; i++)
+        if (reader_reads_file(profile_reader(profile, i), path))
             return precip_error_new(EINVAL, "%s is the recording that is being read; give -o another name", path);
     return NULL;
 }
 
-struct precip_error *input_load(const struct input_settings *input, struct profile **profile)
+const char *const *input_paths(const struct input_settings *input, size_t *count)
 {
     static const char *const default_path = "perf.data";
+    *count = MAX(input->paths.len, 1);
+    return input->paths.len ? input->paths.items : &default_path;
+}
+
+struct precip_error *input_load(const struct input_settings *input, struct profile **profile)
+{
     struct profile_options options = input_profile_options(input);
-    if (!input->paths.len)
-        return profile_load(&default_path, 1, &options, profile);
-    return profile_load(input->paths.items, input->paths.len, &options, profile);
+    size_t count;
+    const char *const *paths = input_paths(input, &count);
+    return profile_load(paths, count, &options, profile);
 }

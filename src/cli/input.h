@@ -29,5 +29,7 @@ struct profile_options input_profile_options(const struct input_settings *input)
 /** Fails if writing to `path` would replace one of the profile's recordings. */
 PRECIP_MUST_USE struct precip_error *input_check_output(const struct profile *profile, const char *path);
 
-/** Loads the files given with -i, or perf.data. */
+/** The files given with -i, or perf.data. */
+const char *const *input_paths(const struct input_settings *input, size_t *count);
+
 PRECIP_MUST_USE struct precip_error *input_load(const struct input_settings *input, struct profile **profile);

@@ -11,17 +11,17 @@ struct matched_row {
     struct {
         const char *texts[KEYS_MAX];
     } key;
-    struct diff_weight sides[SIDES];
+    struct weight sides[SIDES];
 };
 
 /* A count of samples varies by its square root. */
-static double variance(struct diff_weight weight)
+static double variance(struct weight weight)
 {
     return weight.samples ? pow((double)weight.period, 2) / (double)weight.samples : 0;
 }
 
 /* How far `after` is from `before` scaled by `drift`, whose own relative variance is `drift_variance`. */
-static double deviations(const struct diff_weight *sides, double drift, double drift_variance)
+static double deviations(const struct weight *sides, double drift, double drift_variance)
 {
     double expected = (double)sides[BEFORE].period * drift;
     double spread =
@@ -29,7 +29,7 @@ static double deviations(const struct diff_weight *sides, double drift, double d
     return spread ? ((double)sides[AFTER].period - expected) / sqrt(spread) : 0;
 }
 
-static bool differs(const struct diff_weight *sides, double drift, double drift_variance)
+static bool differs(const struct weight *sides, double drift, double drift_variance)
 {
     double expected = (double)sides[BEFORE].period * drift;
     return fabs(deviations(sides, drift, drift_variance)) >= SURE &&
@@ -39,10 +39,10 @@ static bool differs(const struct diff_weight *sides, double drift, double drift_
 /* A busier machine slows everything alike, which says nothing about any one row. */
 bool diff_is_significant(const struct diff *diff, const struct diff_row *row)
 {
-    struct diff_weight rest[SIDES];
+    struct weight rest[SIDES];
     for (int side = 0; side < SIDES; side++)
-        rest[side] = (struct diff_weight){diff->total.sides[side].samples - row->sides[side].samples,
-                                          diff->total.sides[side].period - row->sides[side].period};
+        rest[side] = (struct weight){diff->total.sides[side].samples - row->sides[side].samples,
+                                     diff->total.sides[side].period - row->sides[side].period};
     if (!differs(row->sides, 1, 0))
         return false;
     bool rest_went_along = copysign(1, diff_change(diff, row)) * deviations(rest, 1, 0) >= LIKELY;
@@ -83,7 +83,7 @@ struct diff diff_of(struct table *const tables[SIDES])
     struct diff diff = {.keys = tables[BEFORE]->spec.keys};
     precip_automap(struct matched_row) matched = {0};
     for (int side = 0; side < SIDES; side++) {
-        diff.total.sides[side] = (struct diff_weight){tables[side]->samples, tables[side]->period};
+        diff.total.sides[side] = (struct weight){tables[side]->samples, tables[side]->period};
         precip_vec_each (row, &tables[side]->rows) {
             struct matched_row named = {0};
             for (size_t i = 0; i < diff.keys.len; i++) {
@@ -91,7 +91,7 @@ struct diff diff_of(struct table *const tables[SIDES])
                 const struct sort_key *key = diff.keys.items[i];
                 named.key.texts[i] = stable_text(&diff, key, key->text(tables[side]->profile, row->values[i], buffer));
             }
-            struct diff_weight *weight = &precip_map_put(&matched, named.key, NULL)->sides[side];
+            struct weight *weight = &precip_map_put(&matched, named.key, NULL)->sides[side];
             weight->samples += row->samples;
             weight->period += row->period;
         }

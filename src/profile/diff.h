@@ -2,16 +2,13 @@
 #pragma once
 
 #include "profile/table.h"
+#include "profile/weight.h"
 
 enum { BEFORE, AFTER, SIDES };
 
-struct diff_weight {
-    uint64_t samples, period;
-};
-
 struct diff_row {
     const char *texts[KEYS_MAX]; /* one for each key; not yet safe to show */
-    struct diff_weight sides[SIDES];
+    struct weight sides[SIDES];
     bool significant; /* the change is more than sampling noise and the drift of the whole run */
 };
 

@@ -2,17 +2,11 @@
 #include <inttypes.h>
 #include <json-c/json.h>
 
-#include "profile/keys.h"
+#include "profile/keys_shared.h"
 
 static struct thread thread_of(const struct key_input *input)
 {
     return names_thread(input->profile->names, input->hit->thread);
-}
-
-static const char *interned_text(__attribute__((unused)) struct profile *profile, uint64_t value,
-                                 __attribute__((unused)) char buffer[KEY_TEXT_MAX])
-{
-    return (const char *)value;
 }
 
 static uint64_t comm_value(const struct key_input *input)
@@ -20,7 +14,7 @@ static uint64_t comm_value(const struct key_input *input)
     return (uintptr_t)thread_of(input).comm;
 }
 
-const struct sort_key key_comm = {.name = "comm", .heading = "Command", .value = comm_value, .text = interned_text};
+const struct sort_key key_comm = {.name = "comm", .heading = "Command", .value = comm_value, .text = key_interned_text};
 
 /* A thread or a process is shown under the last name that it had. */
 static const char *task_text(struct profile *profile, uint64_t value, char buffer[KEY_TEXT_MAX])

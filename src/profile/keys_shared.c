@@ -17,5 +17,5 @@ const char *key_number_text(__attribute__((unused)) struct profile *profile, uin
 struct code replayed_resolve(const struct replayed *sample, uint64_t run_addr)
 {
     struct code code = space_resolve(sample->user_space, run_addr, sample->record->time_ns);
-    return code.binary ? code : space_resolve(sample->space, run_addr, sample->record->time_ns);
+    return code.binary ? code : space_resolve(sample->kernel_space, run_addr, sample->record->time_ns);
 }

@@ -1,6 +1,6 @@
 #include "profile/profile.h"
 
-#include "profile/source.h"
+#include "profile/classify.h"
 
 static struct profile *profile_new(const struct profile_options *options)
 {
@@ -71,12 +71,9 @@ const char *profile_source_path(const struct profile *profile, size_t source)
 
 static void add_sample(struct profile_source *source, const struct record *record, struct profile_event *event)
 {
-    struct tally_key key;
-    if (!source_classify(source, record, &key))
+    classify_count(source, record);
+    if (source->range.limited && !sample_range_holds(&source->range, record))
         return;
-    struct tally *tally = precip_map_put(&source->tallies, key, NULL);
-    tally->samples++;
-    tally->period += record->sample.period;
     event->first_time_ns = MIN(event->first_time_ns ?: record->time_ns, record->time_ns);
     event->last_time_ns = MAX(event->last_time_ns, record->time_ns);
 }
@@ -112,16 +109,14 @@ struct precip_error *profile_load(const char *const *paths, size_t path_count, c
         PRECIP_TRY(reader_open(paths[i], &reader));
         PRECIP_TRY(source_add(profile, paths[i], reader, reader_recording(reader)));
     }
-    profile->options.stacks &= !options->for_replay;
     precip_vec_each (source, &profile->sources) {
         source_start_pass(*source);
+        classify_start(*source);
         for (const struct record *record; (record = source_next(*source));)
             add_record(*source, record);
+        classify_finish(*source);
     }
     profile_settle(profile);
-    profile->options.stacks = options->stacks;
-    precip_vec_each (source, &profile->sources)
-        precip_map_fini(&(*source)->tallies);
     *loaded = precip_move(&profile);
     return NULL;
 }
@@ -132,6 +127,7 @@ struct precip_error *profile_open_live(const struct recording *recording, const 
     precip_auto(profile) *profile = profile_new(options);
     PRECIP_TRY(source_add(profile, "", NULL, recording));
     source_start_pass(profile->sources.items[0]);
+    classify_start(profile->sources.items[0]);
     *opened = precip_move(&profile);
     return NULL;
 }

@@ -37,7 +37,7 @@ struct profile_event {
 struct profile_options {
     bool keep_skid; /* leave every sample where it was recorded */
     bool stacks, by_cpu;
-    bool for_replay; /* only a replay needs the stacks, so the hits go without */
+    bool for_replay; /* the hits are not wanted, so they go without stacks, CPUs and the limits below */
     /* These leave samples out of the profile and its totals. Correction still learns from them. */
     const char *time;               /* perf's --time; NULL for all */
     const char *pids, *tids, *cpus; /* comma-separated; NULL for all */
@@ -102,8 +102,9 @@ struct caller {
 struct replayed {
     struct hit hit;
     const struct record *record;
-    struct space *space;          /* that `ip` lies in */
-    struct space *user_space;     /* of its process */
+    struct space *space;      /* that `ip` lies in */
+    struct space *user_space; /* of its process */
+    struct space *kernel_space;
     uint64_t ip, prev;            /* run-time addresses; `prev` is 0 without a candidate */
     const struct caller *callers; /* innermost first, without the mark of a cut; none unless `stacks` */
     size_t depth;

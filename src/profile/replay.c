@@ -1,5 +1,5 @@
 /* A second pass over the recordings, which gives each sample the verdict that its tally got in the first. */
-#include "profile/source.h"
+#include "profile/classify.h"
 
 typedef PRECIP_VEC(struct caller) caller_list;
 
@@ -37,17 +37,19 @@ static void list_callers(const struct profile_source *source, const struct skid_
 static struct precip_error *replay_sample(struct profile_source *source, const struct record *record,
                                           const struct replay_visitor *visitor, caller_list *callers)
 {
-    struct tally_key key;
-    struct skid_verdict verdict;
-    if (!source_classify(source, record, &key))
+    struct task *task = tasks_get(source->tasks, record->pid, record->tid);
+    struct portion_key key;
+    if (!classify_again(source, record, task, &key))
         return NULL;
+    struct skid_verdict verdict;
     struct replayed sample = {
         .hit = source_correct(source, &key, &verdict),
         .record = record,
-        .space = source->space,
-        .user_space = source->user_space,
+        .space = source_space_of(source, record, task),
+        .user_space = task->space,
+        .kernel_space = tasks_kernel_space(source->tasks),
     };
-    struct code raw = names_code(source->profile->names, key.raw);
+    struct code raw = names_code(source->profile->names, key.tally.raw);
     sample.hit.samples = 1;
     sample.hit.period = record->sample.period;
     sample.prev = run_addr_of(&sample, raw, verdict.prev);
@@ -61,8 +63,6 @@ static struct precip_error *replay_sample(struct profile_source *source, const s
 static struct precip_error *replay_source(struct profile_source *source, const struct replay_visitor *visitor)
 {
     precip_scoped(precip_vec_fini) caller_list callers = {0};
-    reader_rewind(source->reader);
-    source_start_pass(source);
     for (const struct record *record; (record = source_next(source));) {
         if (record->type == PERF_RECORD_SAMPLE) {
             PRECIP_TRY(replay_sample(source, record, visitor, &callers));
@@ -80,7 +80,14 @@ struct precip_error *profile_replay(struct profile *profile, const struct replay
     precip_vec_each (source, &profile->sources) {
         if (!(*source)->reader)
             return precip_error_new(ENOTSUP, "a live profile keeps no single samples; record, and report on the file");
-        PRECIP_TRY(replay_source(*source, visitor));
+        reader_rewind((*source)->reader);
+        source_start_pass(*source);
+        precip_vec_each (tally, &(*source)->tallies.map)
+            tally->replayed = 0;
+        classify_start(*source);
+        struct precip_error *error = replay_source(*source, visitor);
+        classify_finish(*source);
+        PRECIP_TRY(error);
     }
     return NULL;
 }

@@ -4,10 +4,17 @@
 /* The part of a hit before its weight. */
 static const size_t HIT_IDENTITY = offsetof(struct hit, confidence) + sizeof(float);
 
-static void add_hit(struct profile *profile, struct precip_index *index, const struct hit *hit)
+struct settling {
+    struct profile *profile;
+    struct precip_index index;
+};
+
+static void add_hit(struct settling *settling, const struct hit *hit, bool exact)
 {
+    struct profile *profile = settling->profile;
     uint32_t hash = precip_hash(hit, HIT_IDENTITY);
-    precip_index_each (id, index, hash) {
+    profile->events.items[hit->event].exact_samples += exact ? hit->samples : 0;
+    precip_index_each (id, &settling->index, hash) {
         struct hit *same = &profile->hits.items[id];
         if (!memcmp(same, hit, HIT_IDENTITY)) {
             same->samples += hit->samples;
@@ -15,29 +22,54 @@ static void add_hit(struct profile *profile, struct precip_index *index, const s
             return;
         }
     }
-    precip_index_add(index, hash, profile->hits.len);
+    precip_index_add(&settling->index, hash, profile->hits.len);
     precip_vec_push(&profile->hits, *hit);
 }
 
-static void settle_source(struct profile_source *source, struct precip_index *index)
+static void add_tally(struct settling *settling, struct profile_source *source, const struct tally *tally)
 {
-    struct profile *profile = source->profile;
-    for (observation_id id = 0; id < source->observed.len; id++)
-        if (source->observed.items[id])
-            skid_add_weight(source->skid, id, source->observed.items[id]);
+    struct skid_verdict verdict;
+    struct hit hit = {0};
+    for (unsigned lot = 0; lot < SKID_LOTS; lot++) {
+        struct weight weight = tally_weight_of_lot(tally, lot);
+        if (!weight.samples)
+            continue;
+        if (hit.samples && lot >= verdict.next_lot) {
+            add_hit(settling, &hit, tally->key.exact);
+            hit.samples = 0;
+        }
+        if (!hit.samples)
+            hit = source_correct(source, &(struct portion_key){tally->key, STACK_EMPTY, -1, lot}, &verdict);
+        hit.samples += weight.samples;
+        hit.period += weight.period;
+    }
+    if (hit.samples)
+        add_hit(settling, &hit, tally->key.exact);
+}
+
+static void add_portion(struct settling *settling, struct profile_source *source, const struct portion *portion)
+{
+    struct skid_verdict verdict;
+    struct hit hit = source_correct(source, &portion->key, &verdict);
+    hit.samples = portion->weight.samples;
+    hit.period = portion->weight.period;
+    add_hit(settling, &hit, portion->key.tally.exact);
+}
+
+static void settle_source(struct settling *settling, struct profile_source *source)
+{
+    precip_vec_each (tally, &source->tallies.map)
+        if (tally->samples && tally->key.observation != UNOBSERVED)
+            skid_add_weight(source->skid, tally->key.observation, tally->samples);
     skid_solve(source->skid);
 
-    precip_vec_each (tally, &source->tallies) {
-        struct skid_verdict verdict;
-        struct hit hit = source_correct(source, &tally->key, &verdict);
-        hit.samples = tally->samples;
-        hit.period = tally->period;
-        add_hit(profile, index, &hit);
-        profile->events.items[hit.event].exact_samples += tally->key.exact ? hit.samples : 0;
-    }
-    /* Recorders restate the ring's losses in a final count, so the two overlap. */
-    precip_vec_each (event, &source->events)
-        profile->events.items[event->merged].lost += MAX(event->lost_from_ring, event->lost_by_count);
+    precip_vec_each (portion, &source->tallies.portions)
+        if (portion->weight.samples)
+            add_portion(settling, source, portion);
+    for (size_t i = 0; !source->in_portions && i < source->tallies.map.len; i++)
+        add_tally(settling, source, &source->tallies.map.items[i]);
+    if (source->reader)
+        precip_map_fini(&source->tallies.portions);
 }
 
 static void add_up_events(struct profile *profile)
@@ -54,11 +86,15 @@ static void add_up_events(struct profile *profile)
         event->samples_by_how[hit->how] += hit->samples;
         event->samples_by_stack_end[ends[hit->callers]] += hit->samples;
     }
+    /* Recorders restate the ring's losses in a final count, so the two overlap. */
+    precip_vec_each (source, &profile->sources)
+        precip_vec_each (event, &(*source)->events)
+            profile->events.items[event->merged].lost += MAX(event->lost_from_ring, event->lost_by_count);
 }
 
 void profile_settle(struct profile *profile)
 {
-    precip_scoped(precip_index_fini) struct precip_index index = {0};
+    struct settling settling = {.profile = profile};
     profile->hits.len = 0;
     precip_vec_each (event, &profile->events) {
         event->samples = event->period = event->exact_samples = event->lost = 0;
@@ -66,6 +102,7 @@ void profile_settle(struct profile *profile)
         memset(event->samples_by_stack_end, 0, sizeof(event->samples_by_stack_end));
     }
     precip_vec_each (source, &profile->sources)
-        settle_source(*source, &index);
+        settle_source(&settling, *source);
+    precip_index_fini(&settling.index);
     add_up_events(profile);
 }

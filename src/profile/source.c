@@ -1,8 +1,5 @@
 #include "profile/source.h"
 
-/* Stands for the observation of every sample when correction is off. */
-static const observation_id UNOBSERVED = UINT32_MAX;
-
 /* Events of one file stay apart even if their names are equal. */
 static bool is_taken(const struct profile_source *source, uint32_t merged)
 {
@@ -48,7 +45,13 @@ struct precip_error *source_add(struct profile *profile, const char *path, struc
         merge_event(source, recorded);
     const struct arch *arch = *recording->arch ? arch_by_name(recording->arch) : arch_host();
     source->callers.unwinder = arch ? unwinder_new(arch) : NULL;
-    return sample_range_parse(&source->range, &profile->options, reader);
+    PRECIP_TRY(sample_range_parse(&source->range, &profile->options, reader));
+
+    source->in_portions = !reader || profile->options.by_cpu || source->range.limited;
+    precip_vec_each (recorded, &recording->events)
+        source->in_portions |= profile->options.stacks && event_has_stacks(recorded);
+    source->in_portions &= !profile->options.for_replay;
+    return NULL;
 }
 
 void source_free(struct profile_source *source)
@@ -60,8 +63,8 @@ void source_free(struct profile_source *source)
     sample_range_fini(&source->range);
     precip_vec_fini(&source->events);
     precip_vec_fini(&source->sites);
-    precip_vec_fini(&source->observed);
-    precip_map_fini(&source->tallies);
+    free(source->spot_memory);
+    tallies_fini(&source->tallies);
     reader_free(source->reader);
     free(source->path);
     free(source);
@@ -72,7 +75,6 @@ void source_start_pass(struct profile_source *source)
     binary_store_set_origin(source->profile->store, source->recording);
     tasks_free(source->tasks);
     source->tasks = tasks_new(source->profile->store);
-    source->observed.len = 0;
 }
 
 const struct record *source_next(struct profile_source *source)
@@ -88,69 +90,16 @@ const struct record *source_next(struct profile_source *source)
     return record;
 }
 
-static struct space *space_of(const struct profile_source *source, const struct record *record)
+struct space *source_space_of(const struct profile_source *source, const struct record *record, const struct task *task)
 {
     switch (record_cpumode(record)) {
     case PERF_RECORD_MISC_USER:
-        return source->user_space;
+        return task->space;
     case PERF_RECORD_MISC_KERNEL:
         return tasks_kernel_space(source->tasks);
     default:
         return source->nowhere;
     }
-}
-
-static void observe(struct profile_source *source, const struct record *record, struct code raw, struct tally_key *key)
-{
-    struct skid_evidence evidence = {
-        .record = record,
-        .space = source->space,
-        .raw = raw,
-        .event = record->event,
-        .treatment = source->events.items[record->event].treatment,
-        .caller = sample_first_caller(record),
-        .caller_is_unwound = event_is_unwound(&source->recording->events.items[record->event]),
-    };
-    if (key->raw >= source->sites.len)
-        precip_vec_extend(&source->sites, key->raw + 1 - source->sites.len);
-    key->observation = skid_observe(source->skid, &source->sites.items[key->raw], &evidence);
-    if (key->observation >= source->observed.len)
-        precip_vec_extend(&source->observed, key->observation + 1 - source->observed.len);
-    /* Dealing lots in turn divides blame without adding noise. The stride spreads a short run over the whole range. */
-    enum { STRIDE = 7 };
-    uint64_t turn = source->observed.items[key->observation]++;
-    key->lot = (precip_hash_mix(0, raw.addr) + turn * STRIDE) % SKID_LOTS;
-}
-
-bool source_classify(struct profile_source *source, const struct record *record, struct tally_key *key)
-{
-    struct profile *profile = source->profile;
-    struct task *task = tasks_get(source->tasks, record->pid, record->tid);
-    source->user_space = task->space;
-    source->space = space_of(source, record);
-    struct code raw = space_resolve(source->space, record->sample.ip, record->time_ns);
-    *key = (struct tally_key){
-        .observation = UNOBSERVED,
-        .raw = names_add_place(profile->names, raw, false),
-        .cpu = profile->options.by_cpu ? record->cpu : -1,
-        .event = record->event,
-        .exact = record->misc & PERF_RECORD_MISC_EXACT_IP,
-    };
-    if (!profile->options.keep_skid)
-        observe(source, record, raw, key);
-    if (source->range.limited && !sample_range_holds(&source->range, record))
-        return false;
-
-    if (!task->mark)
-        task->mark = names_add_thread(profile->names, task->pid, task->tid, task->comm) + 1;
-    key->thread = task->mark - 1;
-    if (profile->options.stacks) {
-        struct sample_spaces spaces = {tasks_kernel_space(source->tasks), source->user_space};
-        const struct recording_event *event = &source->recording->events.items[record->event];
-        sample_callers_read(&source->callers, event, record, spaces);
-        key->callers = sample_callers_intern(&source->callers, profile->names);
-    }
-    return true;
 }
 
 static bool is_same_code(struct code a, struct code b)
@@ -172,28 +121,30 @@ static stack_id follow_blame(struct names *names, stack_id callers, struct skid_
     return callers;
 }
 
-struct hit source_correct(struct profile_source *source, const struct tally_key *key, struct skid_verdict *verdict)
+struct hit source_correct(struct profile_source *source, const struct portion_key *portion,
+                          struct skid_verdict *verdict)
 {
+    const struct tally_key *key = &portion->tally;
     struct profile *profile = source->profile;
     const struct source_event *event = &source->events.items[key->event];
     struct code raw = names_code(profile->names, key->raw);
     if (key->observation != UNOBSERVED)
-        *verdict = skid_verdict(source->skid, key->observation, key->lot);
+        *verdict = skid_verdict(source->skid, key->observation, portion->lot);
     else if (key->exact || event->treatment == TREAT_EXACT)
-        *verdict = (struct skid_verdict){.blamed = raw, .how = HOW_EXACT, .confidence = 1};
+        *verdict = (struct skid_verdict){.blamed = raw, .how = HOW_EXACT, .confidence = 1, .next_lot = SKID_LOTS};
     else
-        *verdict = (struct skid_verdict){.blamed = raw, .how = HOW_RAW};
+        *verdict = (struct skid_verdict){.blamed = raw, .how = HOW_RAW, .next_lot = SKID_LOTS};
     if (!profile->options.stacks || !event_has_stacks(&source->recording->events.items[key->event]))
         verdict->dropped_caller.binary = verdict->gained_caller.binary = NULL;
     return (struct hit){
         .event = event->merged,
         .thread = key->thread,
-        .cpu = key->cpu,
+        .cpu = portion->cpu,
         .place =
             is_same_code(verdict->blamed, raw) ? key->raw : names_add_place(profile->names, verdict->blamed, false),
         .raw = key->raw,
-        .callers = follow_blame(profile->names, key->callers, verdict),
-        .raw_callers = key->callers,
+        .callers = follow_blame(profile->names, portion->callers, verdict),
+        .raw_callers = portion->callers,
         .how = verdict->how,
         .confidence = verdict->confidence,
     };

@@ -1,52 +1,40 @@
-/* One recording inside a profile: turns its samples into tallies, and a tally into a corrected hit. */
+/*
+ * One recording inside a profile. A first pass tallies its samples by what correction can tell apart. Once correction
+ * is solved the tallies give the hits, and a replay gives each sample the same share of its tally's verdict.
+ */
 #pragma once
 
 #include "profile/callers.h"
 #include "profile/range.h"
+#include "profile/tally.h"
 #include "profile/tasks.h"
-
-/** Samples that correction cannot tell apart. */
-struct tally_key {
-    observation_id observation;
-    thread_id thread;
-    place_id raw;
-    stack_id callers;
-    int32_t cpu;
-    uint16_t event; /* of the recording */
-    uint8_t lot;
-    bool exact; /* it has EXACT_IP */
-};
-
-struct tally {
-    struct tally_key key;
-    uint64_t samples, period;
-};
 
 struct source_event {
     uint32_t merged; /* its position among the profile's events */
     enum skid_treatment treatment;
+    uint64_t usual_period; /* that of its first sample */
     uint64_t lost_from_ring, lost_by_count;
 };
 
 struct profile_source {
     struct profile *profile;
     char *path;
-    struct reader *reader;
+    struct reader *reader; /* NULL for a live source */
     const struct recording *recording;
     PRECIP_VEC(struct source_event) events;
     struct sample_range range;
     struct skid *skid;
     PRECIP_VEC(struct skid_site *) sites; /* by place */
-    PRECIP_MAP(struct tally) tallies;
-    uint64_t decay_seed;
+    struct tallies tallies;
+    bool in_portions;
 
     /* The state of one pass over the records. */
     struct tasks *tasks;
     uint64_t records;
-    struct space *nowhere;            /* for guests and hypervisors */
-    PRECIP_VEC(uint64_t) observed;    /* samples, by observation */
-    struct sample_callers callers;    /* of the latest sample */
-    struct space *space, *user_space; /* likewise */
+    struct space *nowhere; /* for guests and hypervisors */
+    struct spot *spots;    /* recent addresses, with their tallies */
+    void *spot_memory;
+    struct sample_callers callers; /* of the latest sample */
 };
 
 /** Takes the reader, which may be NULL, and adds the source and its events to the profile. */
@@ -59,8 +47,9 @@ void source_start_pass(struct profile_source *source);
 /** The reader's next record, with a word to the progress callback now and then. */
 const struct record *source_next(struct profile_source *source);
 
-/** False if the user left this sample out. */
-bool source_classify(struct profile_source *source, const struct record *record, struct tally_key *key);
+/** The address space that a sample's ip lies in. */
+struct space *source_space_of(const struct profile_source *source, const struct record *record,
+                              const struct task *task);
 
-/** Valid once the skid is solved. The hit has no weight yet. */
-struct hit source_correct(struct profile_source *source, const struct tally_key *key, struct skid_verdict *verdict);
+/** Valid once correction is solved. The hit has no weight yet. */
+struct hit source_correct(struct profile_source *source, const struct portion_key *key, struct skid_verdict *verdict);

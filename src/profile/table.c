@@ -53,9 +53,10 @@ struct pass {
     bool for_tree; /* the rows are there already */
 };
 
-static void add_input(const struct pass *pass, const struct key_input *input, const struct hit *hit)
+static void add_input(const struct pass *pass, const struct key_input *input)
 {
     struct table *table = pass->table;
+    const struct hit *hit = input->hit;
     uint64_t values[KEYS_MAX] = {0};
     evaluate(table, input, false, values);
     if (table->spec.children)
@@ -74,30 +75,40 @@ static void add_input(const struct pass *pass, const struct key_input *input, co
     row->inlined = false;
 }
 
+static void count(const struct pass *pass, const struct key_input *input)
+{
+    struct table *table = pass->table;
+    if (!pass->for_tree) {
+        table->samples += input->hit->samples;
+        table->period += input->hit->period;
+    }
+    if (hit_filter_accepts_thread(&table->spec.filter, table->profile, input->hit->thread))
+        add_input(pass, input);
+}
+
 static void add_hit(const struct pass *pass, struct hit hit, const struct replayed *replayed)
 {
     struct table *table = pass->table;
     if (hit.event != table->spec.event)
         return;
-    size_t inputs = table->spec.branches ? replayed->record->sample.branch_count : 1;
-    if (table->spec.branches)
-        hit.period = 1;
-    if (!pass->for_tree) {
-        table->samples += inputs * hit.samples;
-        table->period += inputs * hit.period;
-    }
-    if (!hit_filter_accepts_thread(&table->spec.filter, table->profile, hit.thread))
-        return;
     if (table->spec.raw) {
         hit.place = hit.raw;
         hit.callers = hit.raw_callers;
     }
+    if (replayed && (table->spec.branches || table->spec.by_latency))
+        hit.period = table->spec.branches ? 1 : MAX(replayed->record->sample.weight, 1);
     struct key_input input = {table->profile, &hit,
                               hit.place,      names_frames_at(table->profile->names, hit.place, false).items,
                               replayed,       NULL};
-    for (size_t i = 0; i < inputs; i++) {
-        input.branch = table->spec.branches ? &replayed->record->sample.branches[i] : NULL;
-        add_input(pass, &input, &hit);
+    if (!replayed || !table->spec.branches) {
+        count(pass, &input);
+        return;
+    }
+    for (size_t i = 0; i < replayed->record->sample.branch_count; i++) {
+        input.branch = &replayed->record->sample.branches[i];
+        /* Hardware leaves the slots that it has not filled zero. */
+        if (input.branch->from || input.branch->to)
+            count(pass, &input);
     }
 }
 
@@ -112,7 +123,7 @@ static bool needs_replay(const struct table *table)
     for (size_t i = 0; i < table->spec.keys.len; i++)
         if (table->spec.keys.items[i]->needs_replay && table->spec.keys.items[i]->needs_replay(table->profile))
             return true;
-    return table->spec.branches;
+    return table->spec.branches || table->spec.by_latency;
 }
 
 static struct precip_error *run_pass(struct pass pass)

@@ -8,10 +8,11 @@ struct table_spec {
     struct key_list keys;
     uint32_t event;
     struct hit_filter filter;
-    bool children; /* give callers rows and totals too */
-    bool inlines;  /* with children and in call trees, inlined functions are frames */
-    bool branches; /* count branch records instead of samples */
-    bool raw;      /* group by the address as recorded */
+    bool children;   /* give callers rows and totals too */
+    bool inlines;    /* with children and in call trees, inlined functions are frames */
+    bool branches;   /* count branch records instead of samples */
+    bool by_latency; /* weigh samples by their recorded weight instead of their period */
+    bool raw;        /* group by the address as recorded */
 };
 
 struct row {

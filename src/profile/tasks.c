@@ -2,19 +2,22 @@
 
 #include "base/arena.h"
 
-/* A process is still sampled on its way out, so its mappings are kept until this many more have ended. */
-enum { ENDED_KEPT = 256 };
+enum { FEWEST_EXITS_A_SWEEP = 256 };
+
+/* A thread is still sampled on its way out, so it outlasts one sweep. */
+enum life { LIVE, ENDED, ENDED_BEFORE_SWEEP };
 
 struct process {
-    int32_t key; /* pid */
-    uint32_t live_threads;
+    int32_t key;         /* pid */
+    uint32_t changed_at; /* in the count of all changes */
     struct space *space;
 };
 
 struct known_task {
     int32_t key; /* tid */
     uint32_t process;
-    bool live, named;
+    enum life life;
+    bool named;
     struct task task;
 };
 
@@ -25,8 +28,8 @@ struct tasks {
     PRECIP_MAP(struct known_task) threads;
     struct known_task *last;
     struct precip_strings comms;
-    uint32_t ended[ENDED_KEPT];
-    size_t ended_count;
+    size_t exits; /* since the last sweep */
+    uint32_t changes, kernel_changed_at;
 };
 
 struct tasks *tasks_new(struct binary_store *store)
@@ -57,27 +60,12 @@ void tasks_free(struct tasks *tasks)
     free(tasks);
 }
 
-static void end_thread(struct tasks *tasks, struct known_task *known)
-{
-    if (!known->live)
-        return;
-    known->live = false;
-    if (--tasks->processes.items[known->process].live_threads)
-        return;
-    uint32_t *slot = &tasks->ended[tasks->ended_count % ENDED_KEPT];
-    if (tasks->ended_count++ >= ENDED_KEPT && !tasks->processes.items[*slot].live_threads)
-        replace_space(&tasks->processes.items[*slot], NULL);
-    *slot = known->process;
-}
-
 static void start_thread(struct tasks *tasks, struct known_task *known, int32_t pid)
 {
-    end_thread(tasks, known);
     known->process = precip_map_intern(&tasks->processes, pid, NULL);
-    known->live = true;
+    known->life = LIVE;
     known->named = false;
     known->task = (struct task){.pid = pid, .tid = known->key};
-    tasks->processes.items[known->process].live_threads++;
 }
 
 static struct known_task *find(struct tasks *tasks, int32_t pid, int32_t tid)
@@ -103,11 +91,14 @@ struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
     if (!known || known->key != tid || known->task.pid != pid)
         known = find(tasks, pid, tid);
     struct process *process = &tasks->processes.items[known->process];
-    if (!process->space)
+    if (!process->space) {
         process->space = space_new(tasks->store);
+        process->changed_at = ++tasks->changes;
+    }
     if (!known->task.comm)
         name_after_id(tasks, &known->task);
     known->task.space = process->space;
+    known->task.generation = MAX(process->changed_at, tasks->kernel_changed_at);
     return &known->task;
 }
 
@@ -135,19 +126,58 @@ static void apply_fork(struct tasks *tasks, const struct record *record)
         return;
     const struct space *inherited = tasks->processes.items[parent.process].space;
     replace_space(&tasks->processes.items[child->process], inherited ? space_clone(inherited, record->pid) : NULL);
+    tasks->processes.items[child->process].changed_at = ++tasks->changes;
+}
+
+static void apply_mapping(struct tasks *tasks, const struct record *record)
+{
+    if (record->type == PERF_RECORD_KSYMBOL || record_cpumode(record) == PERF_RECORD_MISC_KERNEL) {
+        space_apply(tasks->kernel, record);
+        tasks->kernel_changed_at = ++tasks->changes;
+    } else if (record_cpumode(record) != PERF_RECORD_MISC_GUEST_KERNEL) {
+        space_apply(tasks_get(tasks, record->pid, record->tid)->space, record);
+        tasks->processes.items[tasks->last->process].changed_at = ++tasks->changes;
+    }
+}
+
+/* Forgets the threads that ended long ago, and the processes that have no others. */
+static void sweep(struct tasks *tasks)
+{
+    precip_scoped(precip_map_fini) __auto_type processes = tasks->processes;
+    precip_scoped(precip_map_fini) __auto_type threads = tasks->threads;
+    memset(&tasks->processes, 0, sizeof(processes));
+    memset(&tasks->threads, 0, sizeof(threads));
+    precip_vec_each (known, &threads) {
+        if (known->life == ENDED_BEFORE_SWEEP)
+            continue;
+        struct process *old = &processes.items[known->process];
+        bool is_new;
+        known->life = known->life == ENDED ? ENDED_BEFORE_SWEEP : LIVE;
+        known->process = precip_map_intern(&tasks->processes, old->key, &is_new);
+        if (is_new)
+            tasks->processes.items[known->process] =
+                (struct process){old->key, old->changed_at, precip_move(&old->space)};
+        *precip_map_put(&tasks->threads, known->key, NULL) = *known;
+    }
+    precip_vec_each (process, &processes)
+        replace_space(process, NULL);
+    tasks->last = NULL;
+    tasks->exits = 0;
+}
+
+static void apply_exit(struct tasks *tasks, const struct record *record)
+{
+    find(tasks, record->pid, record->tid)->life = ENDED;
+    if (++tasks->exits >= MAX(tasks->threads.len / 4, FEWEST_EXITS_A_SWEEP))
+        sweep(tasks);
 }
 
 void tasks_apply(struct tasks *tasks, const struct record *record)
 {
     switch (record->type) {
     case PERF_RECORD_MMAP:
-        if (record_cpumode(record) == PERF_RECORD_MISC_KERNEL)
-            space_apply(tasks->kernel, record);
-        else if (record_cpumode(record) != PERF_RECORD_MISC_GUEST_KERNEL)
-            space_apply(tasks_get(tasks, record->pid, record->tid)->space, record);
-        break;
     case PERF_RECORD_KSYMBOL:
-        space_apply(tasks->kernel, record);
+        apply_mapping(tasks, record);
         break;
     case PERF_RECORD_COMM:
         apply_comm(tasks, record);
@@ -156,7 +186,7 @@ void tasks_apply(struct tasks *tasks, const struct record *record)
         apply_fork(tasks, record);
         break;
     case PERF_RECORD_EXIT:
-        end_thread(tasks, find(tasks, record->pid, record->tid));
+        apply_exit(tasks, record);
         break;
     default:
         break;

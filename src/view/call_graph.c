@@ -1,7 +1,6 @@
 #include "view/call_graph.h"
 
 #define MARGIN "            "
-#define BRANCH_FORMAT "--%.2f%%--"
 
 enum { SHORTEST_NAME = 24 };
 
@@ -120,10 +119,12 @@ static void print_branches(struct graph *graph, struct call_node *parent)
     for (size_t i = 0; i < children.len && has_room(graph); i++) {
         struct call_node *child = children.items[i];
         double share = share_of(graph, child->period, parent);
-        /* An only child takes no further indent, so that a deep chain stays on the page. */
-        const char *indent = children.len == 1 ? "" : i + 1 < children.len ? "|  " : "   ";
-        print_margin(graph, i + 1 < children.len ? "|" : " ");
-        screen_printf(graph->screen, style_of_percent(share), BRANCH_FORMAT, share);
+        /* An only child goes straight under its parent, so that a deep chain stays on the page. */
+        bool is_only = children.len == 1, is_last = i + 1 == children.len;
+        const char *indent = is_only ? "" : is_last ? "   " : "|  ";
+        print_margin(graph, is_only ? "" : is_last ? "`--" : "|--");
+        screen_printf(graph->screen, style_of_percent(share), "%.2f%%", share);
+        fputs(is_only ? "  " : "--", graph->screen->out);
         precip_vec_append(&graph->margin, indent, strlen(indent));
         print_subtree(graph, child, strlen(MARGIN "|--00.00%--"));
         graph->margin.len -= strlen(indent);

@@ -22,5 +22,7 @@ static inline bool report_shows(const struct report_options *options, const stru
 
 PRECIP_MUST_USE struct precip_error *report_print(const struct screen *screen, struct profile *profile,
                                                   const struct report_options *options);
-PRECIP_MUST_USE struct precip_error *report_print_json(FILE *out, struct profile *profile,
-                                                       const struct report_options *options);
+
+/** Sets the member "events". */
+PRECIP_MUST_USE struct precip_error *report_add_json(struct json_object *object, struct profile *profile,
+                                                     const struct report_options *options);

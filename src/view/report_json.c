@@ -47,13 +47,12 @@ static struct precip_error *add_event(struct json_object *events, struct profile
     return NULL;
 }
 
-struct precip_error *report_print_json(FILE *out, struct profile *profile, const struct report_options *options)
+struct precip_error *report_add_json(struct json_object *object, struct profile *profile,
+                                     const struct report_options *options)
 {
-    precip_auto(json_object) *report = json_object_new_object();
-    struct json_object *events = json_set_array(report, "events");
+    struct json_object *events = json_set_array(object, "events");
     for (uint32_t event = 0; event < profile->events.len; event++)
         if (profile_event_is_shown(profile, event))
             PRECIP_TRY(add_event(events, profile, options, event));
-    json_print(out, precip_move(&report));
     return NULL;
 }

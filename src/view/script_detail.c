@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "view/format.h"
+#include "view/payload.h"
 
 enum { NUMBER_WIDTH = 16 };
 
@@ -38,6 +39,15 @@ void script_detail(text_buffer *text, struct profile *profile, const struct repl
     case FIELD_ADDR:
     case FIELD_PHYS_ADDR:
         format_number(text, field == FIELD_ADDR ? sample->addr : sample->phys_addr, 16, NUMBER_WIDTH, ' ');
+        break;
+    case FIELD_TRACE:
+        payload_tracepoint(text, recording, replayed->record);
+        break;
+    case FIELD_DATA_SRC:
+        payload_data_source(text, sample->data_src);
+        break;
+    case FIELD_BRSTACK:
+        payload_branches(text, sample);
         break;
     case FIELD_WEIGHT:
         format_number(text, sample->weight, 10, NUMBER_WIDTH, ' ');

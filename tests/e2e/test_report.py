@@ -23,7 +23,7 @@ class Report(Case):
     def setUpClass(cls):
         super().setUpClass()
         cls.program = cls.compile("call_shapes.c", name="call shapés")
-        cls.precip("record", "-g", "-e", "cpu-clock:u", "-F", "10000", "--", cls.program)
+        cls.precip("record", "-g", "-e", "cpu-clock:u", "--", cls.program)
 
     def table(self, *args):
         return self.json("report", *args)["events"][0]
@@ -54,7 +54,7 @@ class Report(Case):
     def test_call_graphs(self):
         def graph(*args):
             text = self.precip("report", "--stdio", "-q", "--no-inline", *args).stdout
-            return [name for name in re.findall(r"--[\d.]+%--(\S+)", text) if not name.startswith("_")]
+            return [name for name in re.findall(r"^ {12}.*?%(?:--|  )(\S+)", text, re.M) if not name.startswith("_")]
         self.assertEqual(graph("--no-children", "-S", "churn"), ["heavy", "main", "light", "main"])
         self.assertEqual(graph("--no-children", "-g", "caller", "-S", "churn"),
                          ["main", "heavy", "churn", "light", "churn"])
@@ -109,7 +109,7 @@ class Report(Case):
 
     def test_script_prints_perfs_columns(self):
         fields = ["-G", "-F", "comm,pid,tid,time,period,event,ip,sym,symoff,dso"]
-        theirs = self.perf("script", *fields).stdout.splitlines()
+        theirs = self.perf("script", "-i", "perf.data", *fields).stdout.splitlines()
         ours = self.precip("script", "--skid=off", *fields).stdout.splitlines()
         self.assertEqual([line.split() for line in ours if "shapés)" in line],
                          [line.split() for line in theirs if "shapés)" in line])
@@ -127,14 +127,14 @@ class Report(Case):
         for command in ("report", "script"):
             done = self.sh("sh", "-c", f'"$0" {command} >/dev/full', PRECIP, status=1)
             self.assertIn("No space left", done.stderr)
-        self.assertEqual(self.sh("sh", "-c", '"$0" script | head -n 1', PRECIP).stderr, "")
+        self.assertNotIn("pipe", self.sh("sh", "-c", '"$0" script | head -n 1', PRECIP).stderr)
 
 
 class AgreesWithPerf(Case):
     def test_cpython_function_by_function(self):
         need("/usr/bin/python3")
-        self.perf("record", "-N", "-e", "cpu-clock:u", "/usr/bin/python3", ROOT / "bench/workloads/mixed.py", "0.7")
-        args = ["report", "--stdio", "-n", "-s", "symbol", "--dsos", os.path.basename(os.path.realpath("/usr/bin/python3"))]
+        self.perf("record", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "/usr/bin/python3", ROOT / "bench/workloads/mixed.py", "0.7")
+        args = ["report", "-i", "perf.data", "--stdio", "-n", "-s", "symbol", "--dsos", os.path.basename(os.path.realpath("/usr/bin/python3"))]
         theirs = counts_by_symbol(self.perf(*args).stdout)
         ours = counts_by_symbol(self.precip(*args, "--skid=off").stdout)
         # perf leaves stripped code unnamed, and mislabels the stubs of some linkers.

@@ -12,7 +12,7 @@ static void draw(struct diff *diff, int side, uint64_t *seed, double all, double
         uint64_t samples = 0;
         for (int trial = 0; trial < mean * 20; trial++)
             samples += seeded_random(seed) % 20 == 0;
-        diff->rows.items[i].sides[side] = (struct diff_weight){samples, samples * PERIOD};
+        diff->rows.items[i].sides[side] = (struct weight){samples, samples * PERIOD};
         diff->total.sides[side].samples += samples;
         diff->total.sides[side].period += samples * PERIOD;
     }

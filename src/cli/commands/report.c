@@ -1,6 +1,7 @@
 #include "view/report.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "view/file_info.h"
 #include "view/tui/tui.h"
 
 struct settings {
@@ -8,14 +9,15 @@ struct settings {
     struct report_options report;
     const char *sort, *fields, *call_graph;
     enum option_switch children, inlines;
-    bool stdio, tui, json, samples, period, inverted, memory;
+    bool stdio, tui, json, samples, period, inverted, header, header_only, stats;
 };
 
 static const char *default_keys(const struct settings *settings)
 {
     if (settings->report.table.branches)
         return "comm,dso_from,symbol_from,symbol_to,mispredict";
-    return settings->memory ? "local_weight,mem,symbol,dso,symbol_daddr,snoop,tlb,locked" : "comm,dso,symbol";
+    return settings->report.table.by_latency ? "local_weight,mem,symbol,dso,symbol_daddr,snoop,tlb,locked"
+                                             : "comm,dso,symbol";
 }
 
 static struct precip_error *choose_columns(struct settings *settings)
@@ -42,11 +44,53 @@ static struct precip_error *choose_stacks(struct settings *settings)
         report->graph.order = ORDER_CALLER;
     if (settings->json || report->table.branches)
         report->graph.style = GRAPH_NONE;
-    bool by_default = !settings->json && !settings->memory && !settings->fields;
+    bool by_default = !settings->json && !settings->report.table.by_latency && !settings->fields;
     report->table.children = settings->children ? settings->children == SWITCH_ON : by_default;
     report->table.inlines = settings->inlines != SWITCH_OFF;
     settings->input.profile.stacks = report->table.children || report->graph.style != GRAPH_NONE;
     return NULL;
+}
+
+/* --header-only and --stats need no profile. */
+static struct precip_error *describe_files(const struct settings *settings)
+{
+    size_t count;
+    const char *const *paths = input_paths(&settings->input, &count);
+    precip_auto(json_object) *result = json_object_new_object();
+    struct json_object *files = json_set_array(result, "files");
+    for (size_t i = 0; i < count; i++) {
+        precip_auto(reader) *reader = NULL;
+        PRECIP_TRY(reader_open(paths[i], &reader));
+        struct json_object *file = json_push_object(files);
+        if (settings->header || settings->header_only)
+            settings->json ? file_header_add_json(file, reader) : file_header_print(output_paged().out, reader);
+        if (settings->stats) {
+            reader_skip_to_end(reader);
+            settings->json ? file_stats_add_json(file, reader) : file_stats_print(output_paged().out, reader);
+        }
+    }
+    if (settings->json)
+        json_print(stdout, precip_move(&result));
+    return NULL;
+}
+
+static struct precip_error *print_json(const struct settings *settings, struct profile *profile)
+{
+    precip_auto(json_object) *result = json_object_new_object();
+    struct json_object *files = settings->header ? json_set_array(result, "files") : NULL;
+    for (size_t i = 0; files && i < profile->sources.len; i++)
+        file_header_add_json(json_push_object(files), profile_reader(profile, i));
+    PRECIP_TRY(report_add_json(result, profile, &settings->report));
+    json_print(stdout, precip_move(&result));
+    return NULL;
+}
+
+static struct precip_error *print_text(const struct settings *settings, struct profile *profile)
+{
+    struct screen screen = output_paged();
+    for (size_t i = 0; settings->header && i < profile->sources.len; i++)
+        file_header_print(screen.out, profile_reader(profile, i));
+    return report_print(&screen, profile, &settings->report);
 }
 
 static struct precip_error *browse(struct settings *settings, struct profile *profile)
@@ -68,17 +112,18 @@ static struct precip_error *run(void *given, __attribute__((unused)) char **oper
 {
     struct settings *settings = given;
     precip_auto(profile) *profile = NULL;
+    if (settings->header_only || settings->stats)
+        return describe_files(settings);
     PRECIP_TRY(choose_columns(settings));
     PRECIP_TRY(choose_stacks(settings));
     PRECIP_TRY(input_load(&settings->input, &profile));
     PRECIP_TRY(hit_filter_check(&settings->report.table.filter, profile));
     if (settings->json)
-        return report_print_json(stdout, profile, &settings->report);
-    bool wants_text = settings->stdio || settings->report.quiet || settings->report.separator;
+        return print_json(settings, profile);
+    bool wants_text = settings->stdio || settings->header || settings->report.quiet || settings->report.separator;
     if (settings->tui || (!wants_text && output_is_interactive()))
         return browse(settings, profile);
-    struct screen screen = output_paged();
-    return report_print(&screen, profile, &settings->report);
+    return print_text(settings, profile);
 }
 
 #define SETTING(member) offsetof(struct settings, member)
@@ -104,9 +149,13 @@ static const struct cli_option options[] = {
     {"inline", 0, OPTION_SWITCH, SETTING(inlines), .help = "show inlined functions as frames; on by default"},
     {"branch-stack", 'b', OPTION_FLAG, SETTING(report.table.branches),
      .help = "count the recorded branches instead of samples"},
-    {"mem-mode", 0, OPTION_FLAG, SETTING(memory), .help = "sort by latency, data source and data address"},
+    {"mem-mode", 0, OPTION_FLAG, SETTING(report.table.by_latency),
+     .help = "weigh samples by latency, and sort by data source and address"},
     {"field-separator", 't', OPTION_TEXT, SETTING(report.separator), "TEXT",
      .help = "part columns by this, without padding"},
+    {"header", 0, OPTION_FLAG, SETTING(header), .help = "start with what the recording says of itself"},
+    {"header-only", 0, OPTION_FLAG, SETTING(header_only), .help = "print only that"},
+    {"stats", 0, OPTION_FLAG, SETTING(stats), .help = "print only how many records of each type there are"},
     {"quiet", 'q', OPTION_FLAG, SETTING(report.quiet), .help = "print the rows only"},
     {0},
 };

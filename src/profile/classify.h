@@ -1,0 +1,15 @@
+/* Finds the tally of a sample. This is the work done for each of millions, so recent answers are kept by address. */
+#pragma once
+
+#include "profile/source.h"
+
+/* These go round each pass. Unless the source is in portions, its tallies are complete only once it is finished. */
+void classify_start(struct profile_source *source);
+void classify_finish(struct profile_source *source);
+
+/** The first pass: adds a sample to its tally. */
+void classify_count(struct profile_source *source, const struct record *record);
+
+/** A replay: the portion that this sample belongs to, with its stack left in the source. False if it is left out. */
+bool classify_again(struct profile_source *source, const struct record *record, struct task *task,
+                    struct portion_key *portion);

@@ -1,0 +1,58 @@
+/* Samples that correction cannot tell apart. They are dealt their lots in turn, so a count says how many got each. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/weight.h"
+
+/** The observation of every sample when correction is off. */
+static const observation_id UNOBSERVED = UINT32_MAX;
+
+struct tally_key {
+    observation_id observation;
+    thread_id thread;
+    place_id raw;
+    uint16_t event; /* of the recording */
+    uint16_t exact; /* it has EXACT_IP */
+};
+
+struct tally {
+    struct tally_key key;
+    uint64_t samples, period;
+    uint64_t *period_by_lot; /* NULL while `period` is that of each sample */
+    uint32_t first_lot;
+    uint32_t replayed;
+};
+
+/** The samples of one lot of a tally, told apart further. Only profiles with stacks, CPUs or limits need these. */
+struct portion {
+    struct portion_key {
+        struct tally_key tally;
+        stack_id callers;
+        int32_t cpu : 24;
+        uint32_t lot : 8;
+    } key;
+    struct weight weight;
+};
+
+struct tallies {
+    PRECIP_MAP(struct tally) map;
+    PRECIP_MAP(struct portion) portions;
+    struct precip_arena arena;
+    uint64_t seed;
+};
+
+void tallies_fini(struct tallies *tallies);
+
+/** The id of the tally with this key, which is added if it is new. */
+uint32_t tallies_intern(struct tallies *tallies, const struct tally_key *key, uint64_t raw_addr);
+
+/** Adds samples of equal period. */
+void tally_add(struct tallies *tallies, struct tally *tally, uint64_t samples, uint64_t period);
+
+/** The lot of the tally's sample at this position. */
+unsigned tally_lot_at(const struct tally *tally, uint64_t turn);
+
+struct weight tally_weight_of_lot(const struct tally *tally, unsigned lot);
+
+/** Scales every tally and portion. */
+void tallies_scale(struct tallies *tallies, double factor);
