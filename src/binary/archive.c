@@ -42,7 +42,7 @@ static bool pack_file(struct packer *packer, struct build_id_text key, const cha
 
 static void pack_debug_files(struct packer *packer, struct binary *binary)
 {
-    if (locate_debug_file(binary) != binary->file)
+    if (locate_dwarf_file(binary) != binary->file)
         pack_file(packer, binary_cache_key(binary), KEPT_DEBUG, binary->debug_file);
     if (elf_file_section(binary->debug_file, ".gnu_debugaltlink").handle && binary_dwarf(binary))
         pack_file(packer, binary_cache_key(binary), KEPT_SHARED_DEBUG, binary->shared_file);

@@ -50,8 +50,6 @@ void cache_init(struct cache *cache)
 
 void cache_fini(struct cache *cache)
 {
-    if (cache->unchecked)
-        cache_evict(cache->folder, cache->limit);
     precip_vec_each (bytes, &cache->mapped)
         precip_unmap_file(bytes);
     precip_vec_each (memory, &cache->allocated)
@@ -208,12 +206,7 @@ bool cache_save(struct cache *cache, const char *key, const char *name, const st
         remove(path);
     make_parents(path);
     precip_auto(precip_error) *error = write_entry(path, entry);
-    if (error)
-        return false;
-    cache->unchecked += size;
-    if (cache->unchecked > cache->limit / CHECKS_PER_LIMIT) {
-        cache_evict(cache->folder, cache->limit);
-        cache->unchecked = 0;
-    }
-    return true;
+    if (!error)
+        cache_note_growth(cache, size);
+    return !error;
 }

@@ -19,7 +19,6 @@ enum {
 struct cache {
     char *folder; /* NULL if there is none to use */
     uint64_t limit;
-    uint64_t unchecked; /* bytes written since the limit was enforced */
     PRECIP_VEC(struct precip_bytes) mapped;
     PRECIP_VEC(void *) allocated;
 };
@@ -72,5 +71,5 @@ static inline uint64_t file_modified_ns(const struct stat *status)
     return status->st_mtim.tv_sec * PRECIP_NS_PER_S + status->st_mtim.tv_nsec;
 }
 
-/** Removes the keys that were used longest ago until the folder is within `limit`. */
-void cache_evict(const char *folder, uint64_t limit);
+/** Counts an entry that cache_admits allowed, and evicts others if the folder is now over its limit. */
+void cache_note_growth(const struct cache *cache, uint64_t bytes);

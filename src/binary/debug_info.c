@@ -96,7 +96,7 @@ Dwarf *binary_dwarf(struct binary *binary)
 {
     if (!binary_first_need(binary, PART_DWARF))
         return binary->dwarf;
-    const struct elf_file *file = locate_debug_file(binary);
+    const struct elf_file *file = locate_dwarf_file(binary);
     /* A module's debug information would first have to be relocated. */
     if (file && file->header.e_type != ET_REL)
         binary->dwarf = open_dwarf(binary, file);
@@ -140,7 +140,7 @@ static struct precip_bytes find_unit_ranges(struct binary *binary)
 static void index_units(struct binary *binary)
 {
     static const char kind[] = "units-1";
-    if (!elf_file_has_dwarf(locate_debug_file(binary)))
+    if (!elf_file_has_dwarf(locate_dwarf_file(binary)))
         return;
     struct precip_bytes ranges = binary_cache_load(binary, kind);
     if (!ranges.size) {

@@ -46,6 +46,12 @@ struct elf_file *debuginfod_fetch(struct binary *binary, const struct build_id *
     if (!store->debuginfod->client)
         return NULL;
     precip_autofree char *path = NULL;
+    uint64_t started_ns = precip_now_ns();
     precip_autoclose int fd = store->debuginfod->find[which](store->debuginfod->client, id->bytes, id->size, &path);
+    uint64_t seconds = (precip_now_ns() - started_ns) / PRECIP_NS_PER_S;
+    if (seconds)
+        precip_notice(&store->options.notices,
+                      "waited %u s for debuginfod, which %s %s; unset DEBUGINFOD_URLS to do without", (unsigned)seconds,
+                      fd < 0 ? "had nothing for" : "sent a file for", binary->name);
     return fd < 0 ? NULL : elf_file_open(path);
 }

@@ -6,8 +6,10 @@
 #include "base/scope.h"
 #include "base/vec.h"
 
-/* Back references let a short name stand for an exponentially long one. */
-enum { LONGEST_NAME = 64 << 10 };
+enum {
+    LONGEST_NAME = 64 << 10,   /* back references let a short name stand for an exponentially long one */
+    LONGEST_MANGLED = 8 << 10, /* libiberty, which works on the stack, stops at 1 KiB unless told otherwise */
+};
 
 struct output {
     PRECIP_VEC(char) text;
@@ -30,7 +32,8 @@ static bool run_demanglers(const char *mangled, struct output *output)
     if (rust_demangle_callback(mangled, DMGL_NO_OPTS, append, output))
         return true;
     output->text.len = 0;
-    return cplus_demangle_v3_callback(mangled, DMGL_NO_OPTS, append, output);
+    return strlen(mangled) <= LONGEST_MANGLED &&
+           cplus_demangle_v3_callback(mangled, DMGL_NO_RECURSE_LIMIT, append, output);
 }
 
 char *demangle(const char *name)

@@ -40,6 +40,7 @@ enum binary_part {
     PART_KEPT = 1 << 8,
     PART_KERNEL_BIAS = 1 << 9,
     PART_KERNEL_MEMORY = 1 << 10,
+    PART_SERVED_FILE = 1 << 11,
 };
 
 struct binary {
@@ -50,8 +51,8 @@ struct binary {
     struct origin origin;
     const char *path, *name;
     struct build_id build_id;
-    int32_t pid;        /* of a running process that mapped it */
-    struct stat opened; /* its file, as it was then */
+    int32_t pid;        /* of a process that mapped it */
+    struct stat opened; /* the file of a running process, as it was when found */
     const char *problem;
     struct elf_file *file, *debug_file, *shared_file; /* the store owns them; the first two may be the same */
     struct symbol_table functions, variables;

@@ -75,28 +75,34 @@ void jit_fini(struct binary *binary)
     free(binary->jit);
 }
 
-static struct precip_bytes map_log(struct binary *binary, const char *path)
+/* Unless `log` has been found already. */
+static void try_log(struct binary *binary, struct precip_bytes *log, const char *folder, const char *name)
 {
-    const char *roots[] = {binary->store->options.symfs, ""};
-    struct precip_bytes log = {0};
-    for (size_t i = 0; path && i < PRECIP_COUNT(roots) && !log.size; i++) {
-        precip_autofree char *full = roots[i] ? precip_format("%s%s", roots[i], path) : NULL;
-        if (full)
-            precip_error_free(precip_map_file(full, &log));
-    }
-    return cache_adopt_mapping(&binary->store->cache, log);
+    if (log->size || !folder)
+        return;
+    precip_autofree char *path = precip_format("%s%s", folder, name);
+    precip_error_free(precip_map_file(path, log));
+    cache_adopt_mapping(&binary->store->cache, *log);
 }
 
 struct cache_entry jit_find_logs(struct binary *binary)
 {
+    const struct jit *jit = binary->jit;
     struct cache_entry logs = {0};
     if (cache_load(&binary->store->cache, binary_cache_key(binary).hex, KEPT_JIT, &logs))
         return logs;
-    const char *dump_path = binary->jit->dump_path;
-    logs.parts[JIT_MAP] = map_log(binary, binary->path);
-    logs.parts[JIT_DUMP] = map_log(binary, dump_path);
-    if (dump_path && !logs.parts[JIT_DUMP].size)
-        logs.parts[JIT_DUMP] = map_log(binary, store_format(binary->store, "./%s", basename(dump_path)));
+    /* The process may still be running, in a container. */
+    precip_autofree char *its_root = binary->origin.this_machine ? precip_format("/proc/%d/root", jit->pid) : NULL;
+    precip_autofree char *its_map = precip_format("/tmp/perf-%d.map", jit_inner_pid(jit->pid));
+    try_log(binary, &logs.parts[JIT_MAP], binary->store->options.symfs, binary->path);
+    try_log(binary, &logs.parts[JIT_MAP], "", binary->path);
+    try_log(binary, &logs.parts[JIT_MAP], its_root, its_map);
+    if (jit->dump_path) {
+        try_log(binary, &logs.parts[JIT_DUMP], binary->store->options.symfs, jit->dump_path);
+        try_log(binary, &logs.parts[JIT_DUMP], its_root, jit->dump_path);
+        try_log(binary, &logs.parts[JIT_DUMP], "", jit->dump_path);
+        try_log(binary, &logs.parts[JIT_DUMP], "./", basename(jit->dump_path));
+    }
     return logs;
 }
 

@@ -43,6 +43,8 @@ struct source_line jit_line_at(struct binary *binary, uint64_t addr);
 struct cache_entry jit_find_logs(struct binary *binary);
 
 /* Following a running process, whose files may lie in a container and vanish with it. */
+/** The id by which the process knows itself, in its pid namespace. */
+int32_t jit_inner_pid(int32_t pid);
 void jit_watch_start(struct binary *binary);
 void jit_watch_dump(struct binary *binary);
 /** Maps the logs as they now stand; jit_watch_unmap releases them. */

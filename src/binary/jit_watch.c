@@ -15,7 +15,7 @@ struct jit_watch {
     PRECIP_VEC(struct jit_map_date) dates;
 };
 
-static int32_t innermost_pid(int32_t pid)
+int32_t jit_inner_pid(int32_t pid)
 {
     precip_autofree char *status = precip_read_text("/proc/%d/status", pid);
     char *line = status ? strstr(status, "\nNSpid:") : NULL;
@@ -48,7 +48,7 @@ void jit_watch_start(struct binary *binary)
 {
     struct jit *jit = binary->jit;
     jit->watch = precip_new(struct jit_watch);
-    *jit->watch = (struct jit_watch){innermost_pid(jit->pid), hold_private_tmp(jit->pid), .map_fd = -1, .dump_fd = -1};
+    *jit->watch = (struct jit_watch){jit_inner_pid(jit->pid), hold_private_tmp(jit->pid), .map_fd = -1, .dump_fd = -1};
     hold_map(jit->watch);
     precip_vec_push(&binary->store->watched_jits, binary);
 }

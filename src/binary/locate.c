@@ -199,6 +199,14 @@ static void find_named_file(struct search *search)
         try_path(search, "/%s", basename(path));
     search->accepts = accept_any;
     try_build_id(search, SYSTEM_DEBUG_FOLDER, "");
+    if (!search->id.size)
+        return;
+    /* The build id makes it safe to look further: outside --symfs, and in a container that still runs. */
+    search->root = "";
+    if (*symfs(search->binary))
+        try_path(search, "%.*s", length, path);
+    if (search->binary->origin.this_machine)
+        try_path(search, "/proc/%d/root%s", search->binary->pid, path);
 }
 
 static void explain_missing_file(const struct search *search)
@@ -240,16 +248,21 @@ struct elf_file *locate_file(struct binary *binary)
     return binary->file = search.found;
 }
 
-static bool accept_running(struct search *search, const struct elf_file *file)
+static bool accept_same_inode(struct search *search, const struct elf_file *file)
 {
-    const struct identity *recorded = &search->binary->identity;
-    return search->id.size || !recorded->inode ||
-           (recorded->inode == file->status.st_ino && is_recorded_inode(search->binary, file));
+    uint64_t inode = search->binary->identity.inode;
+    return search->id.size || !inode || (inode == file->status.st_ino && is_recorded_inode(search->binary, file));
+}
+
+/* An overlay file system shows other numbers than those of the file that it maps. */
+static bool accept_unless_replaced(struct search *search, const struct elf_file *file)
+{
+    return accept_same_inode(search, file) || search->binary->identity.device != file->status.st_dev;
 }
 
 void locate_running_file(struct binary *binary, const struct record *record)
 {
-    struct search search = {binary, binary->build_id, accept_running, .root = ""};
+    struct search search = {binary, binary->build_id, accept_same_inode, .root = ""};
     binary->pid = record->pid;
     try_path(&search, "/proc/%d/root%s", record->pid, binary->path);
     try_path(&search, "%s", binary->path);
@@ -257,6 +270,8 @@ void locate_running_file(struct binary *binary, const struct record *record)
              record->mmap.start + record->mmap.length);
     if (search.id.size || binary->identity.inode)
         try_path(&search, "/proc/%d/exe", record->pid);
+    search.accepts = accept_unless_replaced;
+    try_path(&search, "/proc/%d/root%s", record->pid, binary->path);
     if (!search.found)
         return;
     binary->file = search.found;
@@ -322,7 +337,7 @@ struct elf_file *locate_debug_file(struct binary *binary)
     if (*symfs(binary))
         try_debug_places(&search, symfs(binary));
     try_debug_places(&search, "");
-    if (binary->pid) {
+    if (binary->pid > 0 && binary->build_id.size && binary->origin.this_machine) {
         precip_autofree char *root = precip_format("/proc/%d/root", binary->pid);
         try_debug_places(&search, root);
     }
@@ -336,9 +351,21 @@ struct elf_file *locate_debug_file(struct binary *binary)
     try_perf_cache(&search, "/debug");
     if (!elf_file_section(file, ".symtab").handle)
         try_perf_cache(&search, "/elf");
-    if (binary_kind(binary) == BINARY_FILE)
+    binary->debug_file = search.found ? search.found : file;
+    return elf_file_section(binary->debug_file, ".symtab").handle ? binary->debug_file : locate_dwarf_file(binary);
+}
+
+struct elf_file *locate_dwarf_file(struct binary *binary)
+{
+    locate_debug_file(binary);
+    if (binary_first_need(binary, PART_SERVED_FILE) && binary_kind(binary) == BINARY_FILE &&
+        !elf_file_has_dwarf(binary->debug_file)) {
+        struct search search = {binary, binary->build_id, .accepts = accept_dwarf};
         try_servers(&search, DEBUGINFOD_DEBUG);
-    return binary->debug_file = search.found ? search.found : file;
+        if (search.found)
+            binary->debug_file = search.found;
+    }
+    return binary->debug_file;
 }
 
 struct elf_file *locate_shared_debug_file(struct binary *binary, const char *name, const struct build_id *id)

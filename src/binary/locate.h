@@ -13,6 +13,8 @@
 struct elf_file *locate_file(struct binary *binary);
 /** The file with the DWARF, or failing that with the full symbol table. It may be the one with the code. */
 struct elf_file *locate_debug_file(struct binary *binary);
+/** The same, but asks debuginfod even if only the DWARF is missing. */
+struct elf_file *locate_dwarf_file(struct binary *binary);
 /** The file of debug information that dwz has factored out of `debug_file`. */
 struct elf_file *locate_shared_debug_file(struct binary *binary, const char *name, const struct build_id *id);
 

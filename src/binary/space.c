@@ -9,6 +9,7 @@ struct space {
     struct binary *jit;                  /* of this process, once it has any */
     /* Where an address near this one was last found. Only a guess, so changes need not clear it. */
     uint32_t recent[RECENT_SLOTS];
+    uint32_t recent_by_binary[RECENT_SLOTS];
 };
 
 struct space *space_new(struct binary_store *store)
@@ -152,6 +153,29 @@ struct code space_resolve(struct space *space, uint64_t run_addr, uint64_t time_
     return (struct code){mapping->binary, run_addr + mapping->bias};
 }
 
+static bool maps(const struct mapping *mapping, struct code code)
+{
+    return mapping->binary == code.binary && mapping->bound && holds(mapping, code.addr - mapping->bias);
+}
+
+static uint64_t search_run_addr(struct space *space, struct code code, uint32_t *found)
+{
+    const struct mapping *loaded = NULL;
+    precip_vec_each (mapping, &space->mappings) {
+        if (mapping->binary != code.binary)
+            continue;
+        bind(space, mapping);
+        *found = mapping - space->mappings.items;
+        if (maps(mapping, code))
+            return code.addr - mapping->bias;
+        if (mapping->executable)
+            loaded = mapping;
+    }
+    /* Data mappings are seldom recorded, but they keep their distance from the code. */
+    const GElf_Phdr *segment = loaded && code.binary->file ? elf_file_segment_at(code.binary->file, code.addr) : NULL;
+    return segment && !(segment->p_flags & PF_X) ? code.addr - loaded->bias : 0;
+}
+
 uint64_t space_run_addr(struct space *space, struct code code)
 {
     if (!code.binary)
@@ -160,18 +184,8 @@ uint64_t space_run_addr(struct space *space, struct code code)
         uint64_t run_addr = jit_run_addr(code.binary, code.addr);
         return space->jit && run_addr <= INT64_MAX ? run_addr : 0;
     }
-    const struct mapping *loaded = NULL;
-    precip_vec_each (mapping, &space->mappings) {
-        if (mapping->binary != code.binary)
-            continue;
-        if (!mapping->bound)
-            bind(space, mapping);
-        if (holds(mapping, code.addr - mapping->bias))
-            return code.addr - mapping->bias;
-        if (mapping->executable)
-            loaded = mapping;
-    }
-    /* Data mappings are seldom recorded, but they keep their distance from the code. */
-    const GElf_Phdr *segment = loaded && code.binary->file ? elf_file_segment_at(code.binary->file, code.addr) : NULL;
-    return segment && !(segment->p_flags & PF_X) ? code.addr - loaded->bias : 0;
+    uint32_t *recent = &space->recent_by_binary[code.binary->index % RECENT_SLOTS];
+    if (*recent < space->mappings.len && maps(&space->mappings.items[*recent], code))
+        return code.addr - space->mappings.items[*recent].bias;
+    return search_run_addr(space, code, recent);
 }

@@ -173,6 +173,8 @@ struct binary *store_mapped_binary(struct binary_store *store, const struct reco
 {
     struct identity identity = identify(store, record);
     struct binary *binary = store_binary(store, &identity);
+    if (!binary->pid)
+        binary->pid = record->pid;
     if (!store->options.live || identity.kind != BINARY_FILE || !record->mmap.executable)
         return binary;
     /* A running process's files are opened now, while it and its mounts are still there. */

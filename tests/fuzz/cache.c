@@ -4,8 +4,7 @@
 #include "base/file.h"
 #include "binary/kallsyms.h"
 #include "binary/tarball.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "support/target.h"
 
 /* The parts are used whatever the checksum says, since an archive can bring an entry that has a right one. */
 static void read_as_entry(struct precip_bytes bytes)

@@ -3,8 +3,7 @@
 #include "binary/elf_symbols.h"
 #include "binary/go_table.h"
 #include "binary/line_program.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "support/target.h"
 
 static void ignore_row(__attribute__((unused)) void *context, __attribute__((unused)) const struct line_state *row)
 {

@@ -1,7 +1,6 @@
 /* Perf maps and jitdumps, and the table that is made of them. */
 #include "binary/jit_table.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "support/target.h"
 
 /* Every function must be found again where it ran, and lead back there. */
 static void look_up(const struct jit_table *table, const struct symbol *symbol)

@@ -136,6 +136,15 @@ TEST(names_are_demangled_without_parameters_or_hash)
     }
 }
 
+TEST(long_names_are_demangled_too)
+{
+    enum { LENGTH = 3000 };
+    precip_autofree char *mangled = precip_format("_ZN%dx%0*d3runEv", LENGTH, LENGTH - 1, 0);
+    precip_autofree char *plain = demangle(mangled);
+    assert_non_null(plain);
+    assert_string_equal(plain + LENGTH, "::run");
+}
+
 TEST(any_damage_to_a_cache_entry_is_noticed)
 {
     uint8_t data[SPAN];
@@ -169,6 +178,7 @@ int main(void)
         cmocka_unit_test(jit_functions_are_found_by_address_and_time),
         cmocka_unit_test(aliases_labels_and_nested_functions),
         cmocka_unit_test(names_are_demangled_without_parameters_or_hash),
+        cmocka_unit_test(long_names_are_demangled_too),
         cmocka_unit_test(any_damage_to_a_cache_entry_is_noticed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

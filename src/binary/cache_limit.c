@@ -1,11 +1,19 @@
-/* Holds the cache to its size limit. */
+/*
+ * Holds the cache to its size limit. A file keeps a running total, so that the folder is measured only when it seems
+ * full. Two precips may lose each other's update, which merely puts that off a little.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
-#include "base/scope.h"
+#include "base/file.h"
 #include "binary/cache.h"
+
+#define TOTAL_FILE "total"
+
+/* Making room for more than is needed keeps a full cache from being measured at every write. */
+enum { SPARE_FRACTION = 10 };
 
 struct key_use {
     const char *name;
@@ -48,7 +56,8 @@ static int by_last_use(const void *a, const void *b)
     return PRECIP_COMPARE(((const struct key_use *)a)->used_ns, ((const struct key_use *)b)->used_ns);
 }
 
-void cache_evict(const char *folder, uint64_t limit)
+/* Removes the keys that were used longest ago, and returns the size that is left. */
+static uint64_t evict(const char *folder, uint64_t limit)
 {
     precip_scoped(close_folder) DIR *cache = opendir(folder);
     precip_scoped(precip_arena_fini) struct precip_arena names = {0};
@@ -62,9 +71,23 @@ void cache_evict(const char *folder, uint64_t limit)
         total += precip_vec_last(&keys)->size;
     }
     precip_vec_sort(&keys, by_last_use);
-    for (size_t i = 0; i < keys.len && total > limit; i++) {
+    uint64_t goal = total > limit ? limit - limit / SPARE_FRACTION : limit;
+    for (size_t i = 0; i < keys.len && total > goal; i++) {
         visit_key(dirfd(cache), keys.items[i].name, true);
         unlinkat(dirfd(cache), keys.items[i].name, AT_REMOVEDIR);
         total -= keys.items[i].size;
     }
+    return total;
+}
+
+void cache_note_growth(const struct cache *cache, uint64_t bytes)
+{
+    precip_autofree char *path = precip_format("%s/" TOTAL_FILE, cache->folder);
+    precip_autoclose int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    uint64_t total;
+    if (pread(fd, &total, sizeof(total), 0) != sizeof(total) || total > cache->limit - bytes)
+        total = evict(cache->folder, cache->limit);
+    else
+        total += bytes;
+    precip_write_all(fd, &total, sizeof(total));
 }
