@@ -9,10 +9,8 @@
 static const double MS_PER_S = 1e3;
 
 static const struct ratio {
-    uint32_t type;
-    uint64_t config;
-    uint32_t base_type;
-    uint64_t base_config;
+    uint32_t type, config;
+    uint32_t base_type, base_config;
     bool is_percent;
     const char *unit;
 } ratios[] = {

@@ -4,6 +4,10 @@
 
 #include "precip/pmu.h"
 
+#ifndef COUNTERS
+#define COUNTERS 2
+#endif
+
 static int claimed;
 
 static uint64_t cpu_ns(const struct precip_counter *counter)

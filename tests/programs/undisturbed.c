@@ -116,9 +116,10 @@ static void ignored(void)
     struct epoll_event event;
     int poller = epoll_create1(0);
     pid_t child = fork();
-    while (!child) {
-        kill(getppid(), SIGWINCH);
-        usleep(10000);
+    if (!child) {
+        for (pid_t parent = getppid(); !kill(parent, SIGWINCH);)
+            usleep(10000);
+        _exit(0);
     }
     alarm(30);
     double start = seconds(CLOCK_MONOTONIC);
@@ -137,7 +138,10 @@ static void jobs(void)
     int status;
     clockid_t clock;
     pid_t child = fork();
-    while (!child) {
+    if (!child) {
+        alarm(100);
+        for (;;) {
+        }
     }
     clock_getcpuclockid(child, &clock);
     for (int i = 0; i < 3; i++) {
