@@ -66,8 +66,11 @@ static char *name_of(const struct recording *recording, const struct recording_e
     bool filtered = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
     precip_autofree char *name = bare_name(recording, event);
     precip_autofree char *modifiers = precip_format(
-        "%s%s%s%.*s", filtered && !attr->exclude_kernel ? "k" : "", filtered && !attr->exclude_user ? "u" : "",
-        filtered && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp");
+        "%s%s%s%.*s%s", filtered && !attr->exclude_kernel ? "k" : "", filtered && !attr->exclude_user ? "u" : "",
+        filtered && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp",
+        attr->exclude_guest == attr->exclude_host ? ""
+        : attr->exclude_guest                     ? "H"
+                                                  : "G");
     bool needs_colon = *modifiers && name[strlen(name) - 1] != '/';
     return precip_format("%s%s%s", name, needs_colon ? ":" : "", modifiers);
 }

@@ -177,8 +177,10 @@ uint64_t spe_data_source(const struct spe_operation *operation, uint64_t midr)
     bool is_store = operation->subclass & 1;
     bool has_source = !is_store && operation->has_data_source && has_common_sources(midr);
     uint64_t level = has_source ? level_of_source(operation->data_source) : 0;
+    level = level ? level : level_of_events(operation->events);
+    if (!(union perf_mem_data_src){.val = level}.mem_snoop)
+        level |= PERF_MEM_S(SNOOP, NA);
     uint64_t tlb = operation->events & SPE_TLB_WALK ? PERF_MEM_S(TLB, MISS) : PERF_MEM_S(TLB, HIT);
-    return (is_store ? PERF_MEM_S(OP, STORE) : PERF_MEM_S(OP, LOAD)) |
-           (level ? level : level_of_events(operation->events) | PERF_MEM_S(SNOOP, NA)) |
+    return (is_store ? PERF_MEM_S(OP, STORE) : PERF_MEM_S(OP, LOAD)) | level |
            (operation->events & (SPE_TLB_ACCESS | SPE_TLB_WALK) ? PERF_MEM_S(TLB, WK) | tlb : PERF_MEM_S(TLB, NA));
 }

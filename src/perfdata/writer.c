@@ -167,7 +167,6 @@ static void pack_features(struct writer *writer, bool finished, pack_buffer *sec
         header_set_feature(&writer->header, id);
         pack_bytes(table, &(struct file_section){start, sections->len - start}, sizeof(struct file_section));
     }
-    pack_pad(sections, 0, WORD);
 }
 
 static void move_table(pack_buffer *table, uint64_t sections_offset)
@@ -194,6 +193,7 @@ static void start_file(struct writer *writer)
                                           .attr_size = WRITTEN_ATTR_SIZE + sizeof(ids),
                                           .attrs = attrs};
     pack_features(writer, false, &start, &writer->table);
+    pack_pad(&start, 0, WORD);
     pack_bytes(&start, writer->table.items, writer->table.len);
     writer->header.data.offset = start.len;
     memcpy(start.items, &writer->header, sizeof(writer->header));

@@ -82,7 +82,7 @@ class Descriptions(Built):
         built.sample(TEXT, 1001)
         built.features[99] = b"also new"
         for contents in built.file(), built.pipe():
-            stats = self.json("report", "--stats", "-i", self.save(contents))["stats"]
+            stats = self.json("report", "--stats", "-i", self.save(contents))["files"][0]
             self.assertEqual((stats["unknown_records"], stats["unknown_features"], stats["records"]["SAMPLE"]),
                              (2, 1, 2))
 
@@ -118,7 +118,9 @@ class Spe(Built):
 
     def test_loads_have_the_address_and_source_that_perf_gives(self):
         def loads(lines):
-            return [re.sub(r" \w+ \|", " ", " ".join(line), count=1) for line in lines if "LOAD|LVL" in line]
+            """Without the source as a number, and without the level of a remote hit, which perf leaves open."""
+            return [" ".join(line[:1] + line[2:]).replace("Remote Any cache hit", "N/A")
+                    for line in lines if "LOAD|LVL" in line]
         path = self.save(built_files.spe_on_two_cpus().file())
         ours = loads(self.script(path, "addr,data_src"))
         self.assertEqual(len(ours), 16)

@@ -47,6 +47,18 @@ class Corpus(Case):
                 counts[event, comm, dso] += int(samples)
         return counts
 
+    def assert_agree(self, ours, theirs, entry):
+        def comparable(counts):
+            """perf adds :H to some names that a pipe gives, and cannot place simpleperf's kernel mapping."""
+            merged = Counter()
+            for (event, comm, dso), samples in counts.items():
+                if "simpleperf" in entry["features"] and dso == "[unknown]":
+                    dso = "[kernel.kallsyms]"
+                merged[event.removesuffix(":H"), comm, dso] += samples
+            return merged
+        ours, theirs = comparable(ours), comparable(theirs)
+        self.assertEqual((ours - theirs, theirs - ours), (Counter(), Counter()))
+
     def test_counts_by_event_command_and_dso_match_perf(self):
         compared = 0
         for path, entry in self.each():
@@ -54,8 +66,7 @@ class Corpus(Case):
                 theirs = self.counts_of_perf(path)
                 if theirs:
                     compared += 1
-                    ours = self.counts(path)
-                    self.assertEqual((ours - theirs, theirs - ours), (Counter(), Counter()))
+                    self.assert_agree(self.counts(path), theirs, entry)
         self.assertGreater(compared, len(self.entries) * 0.8)
 
     def test_branches_and_data_sources_print_as_in_perf(self):
