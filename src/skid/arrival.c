@@ -23,7 +23,7 @@ static struct flow *flow_of(struct skid *skid, struct binary *binary)
     if (index >= skid->flows.len)
         precip_vec_extend(&skid->flows, index + 1 - skid->flows.len);
     if (!skid->flows.items[index])
-        skid->flows.items[index] = flow_new(binary);
+        skid->flows.items[index] = flow_new(binary, &skid->arena);
     return skid->flows.items[index];
 }
 
@@ -49,7 +49,7 @@ struct skid_site *arrival_site_at(struct skid *skid, struct code code, uint32_t 
 
 bool arrival_is_entry(const struct step *step)
 {
-    return step_is_first(step) && !strstr(routine_name(step->routine), ".cold");
+    return step_is_first(step) && !strstr(routine_name(step_routine(step)), ".cold");
 }
 
 bool arrival_is_variant(struct routine *routine)
@@ -73,8 +73,10 @@ bool arrival_stub_names(struct routine *stub, struct routine *routine, bool exac
     return false;
 }
 
-static bool has_untabled_jump(const struct routine *routine)
+static bool has_untabled_jump(struct routine *routine)
 {
+    if (routine->indirect_jumps.len)
+        flow_open(routine);
     for (size_t i = 0; i < routine->indirect_jumps.len; i++)
         if (!routine->indirect_jumps.items[i]->has_table)
             return true;
@@ -92,11 +94,11 @@ static bool reaches(const struct reach *reach, const struct routine *routine)
 static void reach_target(struct reach *reach, const struct step *transfer)
 {
     struct step *target =
-        reach->count < MAX_REACHED ? flow_step_at(transfer->routine->flow, step_target(transfer)) : NULL;
+        reach->count < MAX_REACHED ? flow_step_at(step_routine(transfer)->flow, step_target(transfer)) : NULL;
     if (!target)
         reach->open = true;
-    else if (!reaches(reach, target->routine))
-        reach->routines[reach->count++] = target->routine;
+    else if (!reaches(reach, step_routine(target)))
+        reach->routines[reach->count++] = step_routine(target);
 }
 
 struct reach arrival_reach_of(const struct step *call)
@@ -105,7 +107,7 @@ struct reach arrival_reach_of(const struct step *call)
     if (!call->indirect)
         reach_target(&reach, call);
     for (size_t i = 0; i < reach.count; i++) {
-        const struct routine *routine = reach.routines[i];
+        struct routine *routine = reach.routines[i];
         reach.open |= has_untabled_jump(routine);
         for (size_t k = 0; k < routine->exits.len; k++)
             reach_target(&reach, routine->exits.items[k]);
@@ -145,14 +147,14 @@ static bool jumps_by_register(struct step *step)
 
 static bool is_same_place(const struct step *transfer, const struct step *sampled)
 {
-    return transfer->routine->flow == sampled->routine->flow && step_target(transfer) == sampled->addr;
+    return step_routine(transfer)->flow == step_routine(sampled)->flow && step_target(transfer) == step_addr(sampled);
 }
 
 /** A direct call to another function got here by tail calls, or through a stub. */
 static void add_tail_calls(struct listing *listing, const struct step *call)
 {
     struct reach reach = arrival_reach_of(call);
-    struct routine *entered = listing->sampled->routine;
+    struct routine *entered = step_routine(listing->sampled);
     for (size_t i = 0; i < reach.count; i++) {
         struct routine *routine = reach.routines[i];
         for (size_t k = 0; k < routine->exits.len; k++)
@@ -187,7 +189,7 @@ static void add_callers(struct listing *listing)
 /** A jump without a table goes to labels, to code that nothing else reaches, or wherever its register points. */
 static void add_computed_jumps(struct listing *listing)
 {
-    const struct routine *routine = listing->sampled->routine;
+    const struct routine *routine = step_routine(listing->sampled);
     if (listing->sampled->labelled || (!listing->found->len && !listing->arrival->openings)) {
         if (!listing->found->len && !routine_is_stub(routine))
             listing->arrival->openings |= OPEN_ORPHAN;
@@ -212,12 +214,12 @@ static void list_candidates(struct listing *listing)
         add_returns(listing, fallen);
     else if (fallen)
         add(listing, fallen);
-    for (const struct link *link = sampled->inbound; link; link = link->next)
+    for (const struct link *link = step_inbound(sampled); link; link = link->next)
         if (link->from->indirect)
             precip_vec_push(listing->found, (struct candidate){.step = link->from});
         else
             add(listing, link->from);
-    listing->arrival->last_link = sampled->inbound;
+    listing->arrival->last_link = step_inbound(sampled);
     if (!step_is_first(sampled))
         add_computed_jumps(listing);
     else if (!arrival_is_entry(sampled))
@@ -252,7 +254,7 @@ static uint64_t sampled_regs(struct skid *skid, const struct skid_site *site)
     uint64_t mask = attr->sample_type & PERF_SAMPLE_REGS_USER   ? attr->sample_regs_user
                     : attr->sample_type & PERF_SAMPLE_REGS_INTR ? attr->sample_regs_intr
                                                                 : 0;
-    reg_layout_update(&skid->event_layout, site->step->routine->flow->arch, PERF_SAMPLE_REGS_ABI_64, mask);
+    reg_layout_update(&skid->event_layout, step_arch(site->step), PERF_SAMPLE_REGS_ABI_64, mask);
     return skid->event_layout.known;
 }
 

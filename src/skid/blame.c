@@ -64,12 +64,13 @@ static struct step *way_into(struct step *step, uint32_t event, float *weight)
     if (*weight)
         return site->main_from;
     struct step *fallen = step_fallen_from(step),
-                *jump = step->inbound && !step->inbound->next ? step->inbound->from : NULL;
-    const struct link *caller = step_is_first(step) ? flow_transfers_to(step->routine->flow, step->addr) : NULL;
-    if (caller && !caller->next && !step->inbound)
+                *jump = step_inbound(step) && !step_inbound(step)->next ? step_inbound(step)->from : NULL;
+    const struct link *caller =
+        step_is_first(step) ? flow_transfers_to(step_routine(step)->flow, step_addr(step)) : NULL;
+    if (caller && !caller->next && !step_inbound(step))
         return caller->from;
     if (fallen && fallen->flow == FLOW_CALL && !fallen->indirect) {
-        struct step *callee = flow_step_at(step->routine->flow, step_target(fallen));
+        struct step *callee = flow_step_at(step_routine(step)->flow, step_target(fallen));
         return callee && callee->routine->returns.len == 1 ? callee->routine->returns.items[0] : NULL;
     }
     if (fallen && fallen->flow == FLOW_CALL)
@@ -83,7 +84,7 @@ static struct step *way_into(struct step *step, uint32_t event, float *weight)
 static struct step *way_out_of(struct step *step)
 {
     if (step->flow == FLOW_JUMP && !step->indirect)
-        return routine_step_at(step->routine, step_target(step));
+        return routine_step_at(step_routine(step), step_target(step));
     return step_falls_through(step) && step->flow != FLOW_CALL ? step_after(step) : NULL;
 }
 
@@ -100,7 +101,7 @@ static void blame_fused_pair(struct inquiry *inquiry)
     const float max_split = 0.1F;
     struct step *branch = inquiry->last.blamed;
     if (inquiry->processor->retires_fused && branch->flow == FLOW_BRANCH && step_continues_block(branch) &&
-        step_insn(branch - 1)->fusible && branch[-1].insn->memory.reads &&
+        step_insn(branch - 1)->fusible && step_insn(branch - 1)->memory.reads &&
         step_weight(branch, inquiry->event) <= max_split * inquiry->weight)
         take(inquiry, blaming(inquiry->last, branch - 1), inquiry->left);
 }
@@ -108,7 +109,7 @@ static void blame_fused_pair(struct inquiry *inquiry)
 /** Stores leave in order, so one that misses holds up those behind it. */
 static bool blocks_store(struct step *earlier, struct step *later)
 {
-    return step_insn(later)->memory.writes && step_stall(earlier) == STALL_MEMORY && earlier->insn->memory.writes;
+    return step_insn(later)->memory.writes && step_stall(earlier) == STALL_MEMORY && step_insn(earlier)->memory.writes;
 }
 
 /** What waited behind a long stall retires in a burst, and catches some of the interrupts that the stall held up. */
@@ -242,7 +243,7 @@ static void blame_refill(struct inquiry *inquiry)
     struct step *fallen = step_fallen_from(first);
     if (fallen && fallen->flow == FLOW_BRANCH)
         suspect_jump(inquiry, fallen, alone, suspects);
-    for (const struct link *link = first->inbound; link; link = link->next)
+    for (const struct link *link = step_inbound(first); link; link = link->next)
         suspect_jump(inquiry, link->from, alone, suspects);
     const struct skid_site *entry = step_is_first(first) ? step_site(first, inquiry->event) : NULL;
     if (entry && entry->main_from && entry->main_from->flow == FLOW_CALL && entry->main_weight == entry->weight)
@@ -272,7 +273,7 @@ static void spread_over_group(struct inquiry *inquiry)
     for (struct step *step = step_after(start); step && step - load < REACH && step_continues_block(step);
          step = step_after(step))
         like_peaks += step_weight(step, inquiry->event) > alike * inquiry->weight &&
-                      step_stall(step - 1) == STALL_NONE && !step[-1].insn->memory.reads &&
+                      step_stall(step - 1) == STALL_NONE && !step_insn(step - 1)->memory.reads &&
                       step_continues_block(step - 1);
     struct step *first = load;
     while (like_peaks >= LIKE_PEAKS && first > start && load - first < NEARBY - 1 &&

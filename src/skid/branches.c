@@ -28,7 +28,7 @@ static const struct perf_branch_entry *newest_branch(const struct sample *sample
 
 static struct step *step_before(struct step *step)
 {
-    return step_is_first(step) ? flow_step_ending_at(step->routine->flow, step->addr) : step - 1;
+    return step_is_first(step) ? flow_step_ending_at(step_routine(step)->flow, step_addr(step)) : step - 1;
 }
 
 /** A jump to the next instruction counts too: branch records that are made from a trace cannot see it. */
@@ -36,7 +36,7 @@ static bool runs_into(const struct step *step, const struct step *next)
 {
     if (step_falls_through(step) && step->flow != FLOW_CALL)
         return true;
-    const struct link *link = next->inbound;
+    const struct link *link = step_inbound(next);
     while (link && link->from != step)
         link = link->next;
     return link;
@@ -44,13 +44,13 @@ static bool runs_into(const struct step *step, const struct step *next)
 
 static bool runs_straight(uint64_t start, struct step *step)
 {
-    while (step && step->addr > start) {
+    while (step && step_addr(step) > start) {
         const struct step *next = step;
         step = step_before(step);
         if (step && !runs_into(step, next))
             return false;
     }
-    return step && step->addr == start;
+    return step && step_addr(step) == start;
 }
 
 struct step *branches_previous(struct skid *skid, const struct skid_evidence *evidence, struct step *sampled)
@@ -61,7 +61,7 @@ struct step *branches_previous(struct skid *skid, const struct skid_evidence *ev
         return NULL;
     uint64_t run = record->sample.ip - branch->to;
     if (run)
-        return run <= MAX_RUN_BYTES && runs_straight(sampled->addr - run, sampled) ? step_before(sampled) : NULL;
+        return run <= MAX_RUN_BYTES && runs_straight(step_addr(sampled) - run, sampled) ? step_before(sampled) : NULL;
     struct step *from = arrival_step_at(skid, space_resolve(evidence->space, branch->from, record->time_ns));
     bool is_direct =
         from && !from->indirect && (from->flow == FLOW_BRANCH || from->flow == FLOW_JUMP || from->flow == FLOW_CALL);

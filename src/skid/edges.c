@@ -107,8 +107,8 @@ static void take_survey(struct survey *survey)
             if (seen->weight && seen->key.next.binary)
                 note_foreseen(survey, seen);
         if (arrival->key.call)
-            note_callee(survey, arrival->key.call, site->step->routine, arrival->weight);
-        precip_map_put(&survey->sampled, site->step->routine, NULL);
+            note_callee(survey, arrival->key.call, step_routine(site->step), arrival->weight);
+        precip_map_put(&survey->sampled, step_routine(site->step), NULL);
     }
     precip_vec_each (entry, &survey->sampled) {
         if (routine_is_stub(entry->key))
@@ -186,8 +186,9 @@ static void add_open_returns(struct survey *survey, struct step *call)
 static struct routine *calling_routine(const struct arrival *arrival)
 {
     const struct step *outer = arrival->key.outer_call;
-    struct step *first = outer && !outer->indirect ? flow_step_at(outer->routine->flow, step_target(outer)) : NULL;
-    return first ? first->routine : NULL;
+    struct step *first =
+        outer && !outer->indirect ? flow_known_step_at(step_routine(outer)->flow, step_target(outer)) : NULL;
+    return first ? step_routine(first) : NULL;
 }
 
 /** Whether the arrival has far more samples than the code after it. */
@@ -202,8 +203,8 @@ static bool is_stalled(const struct survey *survey)
 /** A caller whose call takes all the time gets no samples itself. In a small program it can be looked for. */
 static void add_unsampled_callers(struct survey *survey)
 {
-    const struct routine *entered = survey->arrival->key.site->step->routine;
-    if (!flow_read_all(entered->flow, SMALL_PROGRAM_BYTES))
+    const struct routine *entered = step_routine(survey->arrival->key.site->step);
+    if (!flow_open_all(entered->flow, SMALL_PROGRAM_BYTES))
         return;
     size_t limit = edge_count(survey) + MAX_UNSAMPLED;
     const struct link *link = flow_transfers_to(entered->flow, entered->start);
@@ -215,9 +216,10 @@ static void add_unsampled_callers(struct survey *survey)
 
 static void add_open_callers(struct survey *survey)
 {
-    struct routine *entered = survey->arrival->key.site->step->routine, *calling = calling_routine(survey->arrival);
+    struct routine *entered = step_routine(survey->arrival->key.site->step),
+                   *calling = calling_routine(survey->arrival);
     for (const struct link *link = flow_transfers_to(entered->flow, entered->start); link; link = link->next)
-        if (frequency_of(link->from, survey->event) || link->from->routine == calling)
+        if (frequency_of(link->from, survey->event) || step_routine(link->from) == calling)
             add(survey, link->from, false);
     precip_index_each (id, &survey->by_name, name_hash(entered))
         if (arrival_stub_names(survey->sampled.items[id].key, entered, true))
@@ -227,12 +229,12 @@ static void add_open_callers(struct survey *survey)
             add_all(survey, survey->stubs.items[i]->indirect_jumps, false);
     bool has_caller = false;
     for (size_t i = survey->first_edge; i < survey->skid->edges.len; i++)
-        has_caller |= survey->skid->edges.items[i].from->routine != entered;
+        has_caller |= step_routine(survey->skid->edges.items[i].from) != entered;
     if (has_caller)
         return;
     size_t before = edge_count(survey);
     for (const struct link *link = flow_transfers_to(entered->flow, entered->start); link; link = link->next)
-        if (edge_count(survey) < before + MAX_GUESSES && precip_map_find(&survey->sampled, link->from->routine))
+        if (edge_count(survey) < before + MAX_GUESSES && precip_map_find(&survey->sampled, step_routine(link->from)))
             add(survey, link->from, false);
     if (edge_count(survey) == before && calling)
         add_all(survey, calling->indirect_calls, true);
@@ -246,12 +248,13 @@ static void add_open_callers(struct survey *survey)
 static void add_open_jumps(struct survey *survey)
 {
     struct step *sampled = survey->arrival->key.site->step;
-    for (const struct link *link = flow_transfers_to(sampled->routine->flow, sampled->addr); link; link = link->next)
-        if (link->from->flow != FLOW_CALL && precip_map_find(&survey->sampled, link->from->routine))
+    for (const struct link *link = flow_transfers_to(step_routine(sampled)->flow, step_addr(sampled)); link;
+         link = link->next)
+        if (link->from->flow != FLOW_CALL && precip_map_find(&survey->sampled, step_routine(link->from)))
             add(survey, link->from, false);
     for (const struct callee *callee = survey->arrival->key.call ? callees_of(survey, survey->arrival->key.call) : NULL;
          callee; callee = callee->next)
-        for (size_t i = 0; callee->routine != sampled->routine && i < callee->routine->indirect_jumps.len; i++) {
+        for (size_t i = 0; callee->routine != step_routine(sampled) && i < callee->routine->indirect_jumps.len; i++) {
             struct step *jump = callee->routine->indirect_jumps.items[i];
             const struct skid_site *site = step_site(jump, survey->event);
             if (!jump->has_table && site && !site->foreseen)
@@ -276,18 +279,18 @@ static bool leaves_frame(struct step *jump)
     uint64_t written = 0;
     for (struct step *step = frequency_block_start(jump); step < jump; step++)
         written |= step_insn(step)->regs_written;
-    return written & reg_bit(jump->routine->flow->arch->stack_pointer);
+    return written & reg_bit(step_arch(jump)->stack_pointer);
 }
 
 /** A jump through memory can go to any label. It is suspected of a peak that nothing else before it can explain. */
 static void add_hidden_jumps(struct survey *survey)
 {
     struct step *sampled = survey->arrival->key.site->step, *before = sampled - 1;
-    const struct steps jumps = sampled->routine->indirect_jumps;
+    const struct steps jumps = step_routine(sampled)->indirect_jumps;
     if (!jumps.len || !step_continues_block(sampled) || !is_stalled(survey))
         return;
     struct step *first = frequency_block_start(before);
-    bool never_ran = !step_is_first(first) && !first->inbound && !step_fallen_from(first);
+    bool never_ran = !step_is_first(first) && !step_inbound(first) && !step_fallen_from(first);
     for (const struct step *step = first; step <= before; step++)
         never_ran &= !step_weight(step, survey->event);
     bool follows_peak = step_weight(before, survey->event) > survey->arrival->weight;
@@ -312,7 +315,7 @@ static void add_edges(struct survey *survey)
                         (struct edge){arrival->candidates[i].step, .trail = arrival->candidates[i].trail});
     if (arrival->key.recorded)
         return;
-    for (const struct link *link = sampled->inbound; link != arrival->last_link; link = link->next)
+    for (const struct link *link = step_inbound(sampled); link != arrival->last_link; link = link->next)
         add(survey, link->from, false);
     add_inflows(survey);
     add_hidden_jumps(survey);
@@ -329,13 +332,13 @@ static float part_in_context(const struct survey *survey, const struct edge *edg
 {
     const struct arrival *arrival = survey->arrival;
     if (arrival->key.outer_call)
-        return edge->from->routine == calling_routine(arrival) ? 1 : UNRELATED;
+        return step_routine(edge->from) == calling_routine(arrival) ? 1 : UNRELATED;
     if (!arrival->key.call || edge->from == arrival->key.call)
         return 1;
     float entered = 0, assumed = edge->trail == ANY_TRAIL ? UNRELATED : 1;
     for (const struct callee *callee = callees_of(survey, arrival->key.call); callee; callee = callee->next)
-        entered += callee->routine == edge->from->routine ? callee->weight : 0;
-    return (entered + PRIOR * assumed) / (step_weight(edge->from->routine->steps, survey->event) + PRIOR);
+        entered += callee->routine == step_routine(edge->from) ? callee->weight : 0;
+    return (entered + PRIOR * assumed) / (step_weight(step_routine(edge->from)->steps, survey->event) + PRIOR);
 }
 
 static void estimate_flow(const struct survey *survey, struct edge *edge)

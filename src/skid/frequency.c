@@ -42,16 +42,16 @@ float frequency_of(struct step *step, uint32_t event)
 
 struct step *frequency_other_arm(struct step *branch, const struct step *arm)
 {
-    return arm->addr == step_target(branch) ? step_after(branch)
-                                            : routine_step_at(branch->routine, step_target(branch));
+    return step_addr(arm) == step_target(branch) ? step_after(branch)
+                                                 : routine_step_at(step_routine(branch), step_target(branch));
 }
 
 /** What is known to enter `arm` by other ways than the branch: from instructions that can go nowhere else. */
 static float firm_inflow(struct step *arm, uint32_t event, bool *has_other_branches, const struct step *branch)
 {
     float inflow = 0;
-    struct link fallen = {step_fallen_from(arm), arm->inbound};
-    for (const struct link *link = fallen.from ? &fallen : arm->inbound; link; link = link->next) {
+    struct link fallen = {step_fallen_from(arm), step_inbound(arm)};
+    for (const struct link *link = fallen.from ? &fallen : step_inbound(arm); link; link = link->next) {
         if (link->from->flow == FLOW_BRANCH || (link->from->indirect && link->from->flow == FLOW_JUMP))
             *has_other_branches |= link->from != branch;
         else
@@ -79,7 +79,7 @@ float frequency_at_most(struct step *step, uint32_t event)
 {
     const float inherited = 0.3F, unseen = 0.05F;
     struct step *first = frequency_block_start(step), *before = step_fallen_from(first);
-    if (!before && first->inbound)
-        before = first->inbound->from;
+    if (!before && step_inbound(first))
+        before = step_inbound(first)->from;
     return frequency_of(step, event) + (before ? inherited * frequency_of(before, event) : 0) + unseen;
 }

@@ -159,7 +159,7 @@ struct skid {
 
 static inline struct skid_site *step_site(const struct step *step, uint32_t event)
 {
-    struct skid_site *site = step ? step->sites : NULL;
+    struct skid_site *site = step && step->notes ? step_routine(step)->flow->notes.items[step->notes - 1].sites : NULL;
     while (site && site->event != event)
         site = site->sibling;
     return site;

@@ -60,7 +60,8 @@ static void examine(struct skid *skid, struct skid_site *site, struct skid_site 
     struct step *step = site->step;
     if (!step)
         return;
-    step->sites = siblings;
+    flow_open(step_routine(step));
+    step_notes(step)->sites = siblings;
     precip_map_put(&skid->events, site->event, NULL);
     site->is_entry = arrival_is_entry(step);
     arrival_init(skid, &site->arrival, &(struct arrival_key){.site = site});
@@ -100,7 +101,7 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
     if (evidence->record->sample.branch_count)
         key.recorded = branches_previous(skid, evidence, site->step);
     if (site->is_entry && !key.recorded) {
-        uint64_t caller = return_address(evidence, witness, site->step->routine->flow->arch);
+        uint64_t caller = return_address(evidence, witness, step_arch(site->step));
         if (caller)
             key.call = arrival_call_before(skid, resolve(evidence, caller));
         else
@@ -114,7 +115,7 @@ static struct code foresee(const struct arrival *arrival, uint64_t contradicted,
                            const struct witness *witness)
 {
     struct step *step = arrival->key.site->step;
-    const struct arch *arch = step->routine->flow->arch;
+    const struct arch *arch = step_arch(step);
     if (arrival->taken_clue && witness->values)
         return (struct code){evidence->raw.binary,
                              contradicted & arrival->taken_clue ? step_end(step) : step_target(step)};
@@ -163,7 +164,7 @@ observation_id skid_observe(struct skid *skid, struct skid_site **cached, const 
         examine(skid, site, *cached);
     if (!site->step)
         return site->usual.id;
-    struct witness witness = witness_of(&skid->layout, site->step->routine->flow->arch, record);
+    struct witness witness = witness_of(&skid->layout, step_arch(site->step), record);
     bool is_usual = !site->reads_caller && !record->sample.branch_count && !(site->reads_regs && witness.values) &&
                     !was_restarted(&witness);
     return is_usual ? site->usual.id : look_closely(skid, site, evidence, &witness);

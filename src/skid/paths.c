@@ -17,7 +17,7 @@ static float stall_odds(const struct skid *skid, const struct skid_site *site, s
     if (!from)
         return 1;
     if (site->treatment == TREAT_ONE_BACK)
-        return step_insn(from)->memory.reads || from->insn->memory.writes ? by_stall[STALL_MEMORY] : 1;
+        return step_insn(from)->memory.reads || step_insn(from)->memory.writes ? by_stall[STALL_MEMORY] : 1;
     if (from->flow == FLOW_BRANCH && skid->processor->retires_fused && step_continues_block(from) &&
         step_insn(from - 1)->fusible)
         return by_stall[step_stall(from - 1)];

@@ -20,7 +20,7 @@ static struct term constant(int64_t value)
 
 static struct term code_address(const struct past *past, uint64_t addr)
 {
-    return (struct term){(int64_t)(addr - past->rewinder->sampled->addr), REG_PC, WORD};
+    return (struct term){(int64_t)(addr - step_addr(past->rewinder->sampled)), REG_PC, WORD};
 }
 
 static struct term term_plus(struct term term, uint64_t amount, unsigned size)
@@ -100,7 +100,7 @@ static void allow_flags(struct past *past, uint64_t combinations)
 
 static uint64_t taken_set(struct rewinder *rewinder, const struct insn *branch)
 {
-    const struct arch *arch = rewinder->sampled->routine->flow->arch;
+    const struct arch *arch = step_arch(rewinder->sampled);
     uint64_t *set = &rewinder->taken_sets[branch->condition];
     struct regs regs = {.known = reg_bit(REG_FLAGS)};
     if (*set)
@@ -115,7 +115,7 @@ static uint64_t taken_set(struct rewinder *rewinder, const struct insn *branch)
 /** A branch on a register asks whether some of its bits are all zero; probing shows which. */
 static void undo_register_branch(struct past *past, const struct insn *branch, bool taken)
 {
-    const struct arch *arch = past->rewinder->sampled->routine->flow->arch;
+    const struct arch *arch = step_arch(past->rewinder->sampled);
     unsigned reg = branch->regs_read ? __builtin_ctzll(branch->regs_read) : REG_NONE;
     struct regs regs = {.known = reg_bit(reg)};
     enum truth on_zero = arch->branch_taken(branch, &regs);
@@ -264,7 +264,7 @@ static void undo_access(struct past *past, const struct insn *insn)
 {
     const struct memory_ref *memory = &insn->memory;
     if (insn->op == OP_OTHER || !(memory->reads || memory->writes) || memory->index != REG_NONE ||
-        memory->thread_local || memory->base == past->rewinder->sampled->routine->flow->arch->stack_pointer ||
+        memory->thread_local || memory->base == step_arch(past->rewinder->sampled)->stack_pointer ||
         memory->displacement >= NULL_PAGE || memory->displacement <= -NULL_PAGE)
         return;
     expect_bits(past, CLUE_UNEQUAL, reg_term(past, memory->base), -(uint64_t)NULL_PAGE, 0);
@@ -294,16 +294,16 @@ static void undo(struct past *past, struct step *step, const struct step *next)
     const struct insn *insn = step_insn(step);
     bool came_back = step->flow == FLOW_CALL && next == step + 1;
     if (came_back)
-        forget(past, ~step->routine->flow->arch->callee_saved | insn->regs_written);
+        forget(past, ~step_arch(step)->callee_saved | insn->regs_written);
     if (step->flow == FLOW_BRANCH)
-        undo_branch(past, insn, next->addr == insn->target);
+        undo_branch(past, insn, step_addr(next) == insn->target);
     undo_effects(past, insn);
     if (step->indirect && step->flow != FLOW_RETURN && !came_back && is_plain_reg(&insn->src[0])) {
-        uint64_t address_bits = step->routine->flow->arch->code_address_mask;
+        uint64_t address_bits = step_arch(step)->code_address_mask;
         struct term target = past->regs[insn->src[0].reg];
         if (target.size == WORD)
-            add_clue(past, &(struct clue){target, constant(0), code_address(past, next->addr), address_bits, CLUE_EQUAL,
-                                          OP_MOVE, WORD});
+            add_clue(past, &(struct clue){target, constant(0), code_address(past, step_addr(next)), address_bits,
+                                          CLUE_EQUAL, OP_MOVE, WORD});
     }
 }
 
@@ -318,13 +318,14 @@ static struct past present(struct rewinder *rewinder)
 /** Lists all that can run before `step`; 0 if that is not known, or is more than `room`. */
 static size_t list_predecessors(struct step *step, struct step **found, size_t room)
 {
+    flow_open(step_routine(step));
     if (step_is_first(step) || step->labelled || step->repeats)
         return 0;
     size_t count = 0;
     struct step *fallen = step_fallen_from(step);
     if (fallen)
         found[count++] = fallen;
-    for (const struct link *link = step->inbound; link; link = link->next) {
+    for (const struct link *link = step_inbound(step); link; link = link->next) {
         if (count == room)
             return 0;
         found[count++] = link->from;
@@ -369,7 +370,7 @@ uint64_t rewind_taken_clue(struct rewinder *rewinder)
     struct step *step = rewinder->sampled;
     if (step_insn(step)->regs_written)
         return 0;
-    undo_branch(&past, step->insn, true);
+    undo_branch(&past, step_insn(step), true);
     if (past.clues || past.flags_allowed == UINT64_MAX)
         return past.clues;
     /* Without sampled flags, the compare is done again. Its clue comes last, and the others are of no use here. */

@@ -145,7 +145,7 @@ void skid_solve(struct skid *skid)
 
 static struct code return_address(const struct step *call)
 {
-    return call ? (struct code){call->routine->flow->binary, step_end(call)} : (struct code){0};
+    return call ? (struct code){step_routine(call)->flow->binary, step_end(call)} : (struct code){0};
 }
 
 struct skid_verdict skid_verdict(const struct skid *skid, observation_id observation, unsigned lot)

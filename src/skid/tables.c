@@ -37,9 +37,9 @@ static bool sets_address(struct step *step, uint64_t *addr)
     if (insn->op != OP_ADD || insn->src[0].kind != OPERAND_REG || insn->src[1].kind != OPERAND_IMMEDIATE)
         return false;
     struct step *page = writer_of(step, insn->src[0].reg, NEAR);
-    if (!page || page->insn->op != OP_ADDRESS || page->insn->memory.base != REG_PC)
+    if (!page || step_insn(page)->op != OP_ADDRESS || step_insn(page)->memory.base != REG_PC)
         return false;
-    *addr = page->insn->memory.displacement + insn->src[1].immediate;
+    *addr = step_insn(page)->memory.displacement + insn->src[1].immediate;
     return true;
 }
 
@@ -53,7 +53,7 @@ static bool loads_entry(const struct insn *insn)
 static struct step *load_behind(struct step *user, unsigned reg)
 {
     for (struct step *step = user; user - step < NEAR && (step = writer_of(step, reg, NEAR));) {
-        const struct insn *insn = step->insn;
+        const struct insn *insn = step_insn(step);
         if (insn->op != OP_MOVE && insn->op != OP_MOVE_SIGNED)
             break;
         if (insn->src[0].kind != OPERAND_REG)
@@ -66,24 +66,24 @@ static struct step *load_behind(struct step *user, unsigned reg)
 /** Finds `anchor + (entry << shift)` and returns the load of the entry. */
 static struct step *find_relative(struct step *jump, struct table *table)
 {
-    struct step *sum = writer_of(jump, jump->insn->src[0].reg, NEAR);
+    struct step *sum = writer_of(jump, step_insn(jump)->src[0].reg, NEAR);
     if (!sum)
         return NULL;
-    struct operand parts[2] = {sum->insn->src[0], sum->insn->src[1]};
-    if (sum->insn->op == OP_ADDRESS) {
-        parts[0] = (struct operand){OPERAND_REG, .reg = sum->insn->memory.base};
-        parts[1] = (struct operand){OPERAND_REG, .reg = sum->insn->memory.index};
-    } else if (sum->insn->op != OP_ADD) {
+    struct operand parts[2] = {step_insn(sum)->src[0], step_insn(sum)->src[1]};
+    if (step_insn(sum)->op == OP_ADDRESS) {
+        parts[0] = (struct operand){OPERAND_REG, .reg = step_insn(sum)->memory.base};
+        parts[1] = (struct operand){OPERAND_REG, .reg = step_insn(sum)->memory.index};
+    } else if (step_insn(sum)->op != OP_ADD) {
         return NULL;
     }
     for (int i = 0; i < 2 && parts[0].kind == OPERAND_REG && parts[1].kind == OPERAND_REG; i++) {
         struct step *load = load_behind(sum, parts[i].reg);
-        if (!load || !loads_entry(load->insn) || load->insn->memory.size == sizeof(uint64_t))
+        if (!load || !loads_entry(step_insn(load)) || step_insn(load)->memory.size == sizeof(uint64_t))
             continue;
         struct step *anchor = writer_of(sum, parts[!i].reg, NEAR);
         table->relative = true;
         table->shift = parts[i].shift;
-        table->is_signed = parts[i].is_signed || load->insn->op == OP_MOVE_SIGNED || !table->shift;
+        table->is_signed = parts[i].is_signed || step_insn(load)->op == OP_MOVE_SIGNED || !table->shift;
         table->anchored_to_self = !table->shift || !anchor || !sets_address(anchor, &table->anchor);
         return load;
     }
@@ -96,7 +96,7 @@ static struct step *find_load(struct step *jump, struct table *table)
     struct step *load = insn->src[0].kind == OPERAND_MEMORY ? jump : load_behind(jump, insn->src[0].reg);
     if (!load)
         return find_relative(jump, table);
-    return loads_entry(load->insn) && load->insn->memory.size == sizeof(uint64_t) ? load : NULL;
+    return loads_entry(step_insn(load)) && step_insn(load)->memory.size == sizeof(uint64_t) ? load : NULL;
 }
 
 /** The number of entries that a bounds check just before the load allows. */
@@ -108,28 +108,30 @@ static size_t entry_limit(struct step *load)
     if (step_is_first(step) || step[-1].flow != FLOW_BRANCH)
         return MAX_ENTRIES;
     struct step *compare = writer_of(step - 1, REG_FLAGS, NEAR);
-    if (!compare || compare->insn->op != OP_COMPARE || compare->insn->src[1].kind != OPERAND_IMMEDIATE)
+    if (!compare || step_insn(compare)->op != OP_COMPARE || step_insn(compare)->src[1].kind != OPERAND_IMMEDIATE)
         return MAX_ENTRIES;
     /* An index that is out of bounds must leave; other tests, such as for equality, say nothing of the table. */
-    const struct arch *arch = load->routine->flow->arch;
+    const struct arch *arch = step_arch(load);
     struct regs above = {.known = reg_bit(REG_FLAGS)}, below = above;
     (arch->flags.carry_is_borrow ? &below : &above)->value[REG_FLAGS] = arch->flags.carry;
     const struct insn *branch = step_insn(step - 1);
     if (arch->branch_taken(branch, &above) != TRUTH_YES || arch->branch_taken(branch, &below) != TRUTH_NO)
         return MAX_ENTRIES;
-    return MIN(value_extend(compare->insn->src[1].immediate, compare->insn->src[0].size, false), MAX_ENTRIES) + 1;
+    return MIN(value_extend(step_insn(compare)->src[1].immediate, step_insn(compare)->src[0].size, false),
+               MAX_ENTRIES) +
+           1;
 }
 
 /** Reads entries until one names no instruction of the function. */
 static void link_entries(struct step *jump, const struct table *table)
 {
-    struct precip_bytes bytes = binary_bytes(jump->routine->flow->binary, table->addr);
+    struct precip_bytes bytes = binary_bytes(step_routine(jump)->flow->binary, table->addr);
     uint64_t anchor = !table->relative ? 0 : table->anchored_to_self ? table->addr : table->anchor;
     for (size_t i = 0; i < MIN(table->limit, bytes.size / table->entry_size); i++) {
         uint64_t entry = 0;
         memcpy(&entry, bytes.data + i * table->entry_size, table->entry_size);
         uint64_t addr = anchor + (value_extend(entry, table->entry_size, table->is_signed) << table->shift);
-        struct step *target = flow_label_at(jump->routine, addr);
+        struct step *target = flow_label_at(step_routine(jump), addr);
         /* A case that cannot happen may point past the end, or to a cold part that nothing else names. */
         if (!target && table->limit == MAX_ENTRIES)
             break;
@@ -144,9 +146,9 @@ static void link_jump(struct step *jump)
 {
     struct table table = {0};
     struct step *load = find_load(jump, &table);
-    if (!load || !load->insn->memory.size)
+    if (!load || !step_insn(load)->memory.size)
         return;
-    const struct memory_ref *memory = &load->insn->memory;
+    const struct memory_ref *memory = &step_insn(load)->memory;
     table.entry_size = memory->size;
     table.limit = entry_limit(load);
     if (memory->base == REG_NONE) {

@@ -1,0 +1,171 @@
+/* A function as an array of instructions. Millions may be read, so each takes 16 bytes and the rest is found on need.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "binary/binary.h"
+
+enum { ROUTINE_OFFSET_BITS = 22 }; /* what lies further into a function is not read */
+
+struct step {
+    uint64_t index : ROUTINE_OFFSET_BITS;  /* in its routine */
+    uint64_t offset : ROUTINE_OFFSET_BITS; /* from the routine's start */
+    uint64_t length : 4;
+    uint64_t flow : 3; /* enum insn_flow; bytes that are no instruction read as FLOW_STOP */
+    uint64_t indirect : 1;
+    uint64_t padding : 1;
+    uint64_t slow : 1;      /* COST_SLOW */
+    uint64_t repeats : 1;   /* an interrupt can come in the middle of it, as with `rep` */
+    uint64_t is_target : 1; /* of a jump that has been linked */
+    uint64_t has_table : 1; /* an indirect jump that is linked to all its targets */
+    uint64_t labelled : 1;  /* a jump table or a table of labels names it */
+    int32_t target_offset;  /* from the instruction, for a direct branch, jump or call */
+    uint32_t notes;         /* 0 for none, or one more than their place in the flow's */
+};
+
+struct link {
+    struct step *from;
+    struct link *next;
+};
+
+struct step_notes {
+    struct link *inbound;
+    const struct insn *insn;
+    struct skid_site *sites; /* the correction's own */
+};
+
+struct steps {
+    struct step **items;
+    size_t len;
+};
+
+/** A function, a `.cold` part of one, or the code between two functions. */
+struct routine {
+    struct steps returns;
+    struct steps exits;          /* direct jumps and branches to other routines */
+    struct steps indirect_jumps; /* with a table or without */
+    struct steps indirect_calls;
+    const struct symbol *symbol; /* NULL between functions */
+    const char *name;            /* NULL until routine_name */
+    bool linked, opened;
+    uint32_t count;
+    uint32_t *step_at_chunk; /* for each few bytes, the step that holds the first */
+    struct flow *flow;
+    uint64_t start, end;
+    struct step steps[];
+};
+
+/** The routines of one binary that have been read; see flow.h. */
+struct flow {
+    struct binary *binary;
+    const struct arch *arch;
+    PRECIP_VEC(struct step_notes) notes;
+    PRECIP_MAP(struct flow_routine {
+        uint64_t key; /* its start */
+        struct routine *routine;
+    }) routines;
+    PRECIP_MAP(struct flow_entry {
+        uint64_t key;
+        struct link *from;
+    }) entries;
+    PRECIP_VEC(struct step) swept;
+    PRECIP_VEC(struct step *) transfers;
+    struct precip_arena *arena;
+    struct routine *recent[4096]; /* by address */
+};
+
+/** Scans the code from `start` to `end`, and links nothing. */
+struct routine *routine_read(struct flow *flow, const struct symbol *symbol, uint64_t start, uint64_t end);
+
+/** The instruction of this routine that holds `addr`, or that starts there. NULL if there is none, or no routine. */
+struct step *routine_step_around(struct routine *routine, uint64_t addr);
+struct step *routine_step_at(struct routine *routine, uint64_t addr);
+
+/** As in the symbol table; "" between functions. */
+const char *routine_name(struct routine *routine);
+
+/** Whether the routine is only a jump through a table that the dynamic linker fills. */
+bool routine_is_stub(const struct routine *routine);
+
+static inline bool routine_holds(const struct routine *routine, uint64_t addr)
+{
+    return addr >= routine->start && addr < routine->end;
+}
+
+/** Made on first need, and valid until those of another step are. */
+struct step_notes *step_notes(struct step *step);
+
+const struct insn *step_insn(struct step *step);
+
+/** The live instruction that runs into this one without a jump: a call counts, dead padding does not. May be NULL. */
+struct step *step_fallen_from(struct step *step);
+
+/** Adds `from` to the front of a list, unless it is there already. */
+void link_push(struct link **list, struct step *from);
+
+/** Records that `from` can jump to `to`. */
+void step_link(struct step *from, struct step *to);
+
+static inline struct routine *step_routine(const struct step *step)
+{
+    return (struct routine *)((char *)(step - step->index) - offsetof(struct routine, steps));
+}
+
+static inline const struct arch *step_arch(const struct step *step)
+{
+    return step_routine(step)->flow->arch;
+}
+
+/** The jumps to it that are known so far, newest first. */
+static inline struct link *step_inbound(const struct step *step)
+{
+    return step->is_target ? step_routine(step)->flow->notes.items[step->notes - 1].inbound : NULL;
+}
+
+static inline uint64_t step_addr(const struct step *step)
+{
+    return step_routine(step)->start + step->offset;
+}
+
+static inline uint64_t step_end(const struct step *step)
+{
+    return step_addr(step) + step->length;
+}
+
+static inline uint64_t step_target(const struct step *step)
+{
+    return step_addr(step) + step->target_offset;
+}
+
+static inline struct code step_code(const struct step *step)
+{
+    return step ? (struct code){step_routine(step)->flow->binary, step_addr(step)} : (struct code){0};
+}
+
+static inline bool step_is_first(const struct step *step)
+{
+    return !step->index;
+}
+
+/** The next instruction in memory, within the routine. */
+static inline struct step *step_after(struct step *step)
+{
+    return step->index + 1U < step_routine(step)->count ? step + 1 : NULL;
+}
+
+/** Whether the instruction after it in memory can follow it, after a call at the latest. */
+static inline bool step_falls_through(const struct step *step)
+{
+    return step->flow != FLOW_JUMP && step->flow != FLOW_RETURN && step->flow != FLOW_STOP;
+}
+
+static inline bool step_is_direct_jump(const struct step *step)
+{
+    return (step->flow == FLOW_JUMP || step->flow == FLOW_BRANCH) && !step->indirect;
+}
+
+/** Whether a step is reached only from the one before it, which always leads to it. */
+static inline bool step_continues_block(const struct step *step)
+{
+    return !step_is_first(step) && !step->is_target && (step[-1].flow == FLOW_NEXT || step[-1].flow == FLOW_SYSCALL);
+}
