@@ -71,7 +71,7 @@ static struct step *way_into(struct step *step, uint32_t event, float *weight)
         return caller->from;
     if (fallen && fallen->flow == FLOW_CALL && !fallen->indirect) {
         struct step *callee = flow_step_at(step_routine(step)->flow, step_target(fallen));
-        return callee && callee->routine->returns.len == 1 ? callee->routine->returns.items[0] : NULL;
+        return callee && step_routine(callee)->returns.len == 1 ? step_routine(callee)->returns.items[0] : NULL;
     }
     if (fallen && fallen->flow == FLOW_CALL)
         return NULL;

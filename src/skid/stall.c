@@ -4,7 +4,7 @@
 static bool step_uses_frame(struct step *step)
 {
     enum { PROLOGUE = 4 };
-    const struct routine *routine = step_routine(step);
+    struct routine *routine = step_routine(step);
     const struct arch *arch = routine->flow->arch;
     for (size_t i = 0; step_insn(step)->memory.base == arch->frame_pointer && i < MIN(routine->count, PROLOGUE); i++) {
         const struct insn *insn = step_insn(&routine->steps[i]);
