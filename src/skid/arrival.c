@@ -295,10 +295,18 @@ static void find_clues(struct skid *skid, struct listing *listing)
     arrival->clues = keep(skid, rewinder->clues, rewinder->count * sizeof(*rewinder->clues));
 }
 
-void arrival_init(struct skid *skid, struct arrival *arrival, const struct arrival_key *key)
+void arrival_enlist(struct skid *skid, struct arrival *arrival, const struct arrival_key *key)
 {
+    enum { DISTRICT_BYTES = 1024 };
+    struct code code = key->site->raw;
+    uint64_t district = code.addr / DISTRICT_BYTES + precip_hash_mix(0, binary_index(code.binary));
     arrival->key = *key;
-    precip_vec_push(&skid->arrivals, arrival);
+    precip_vec_push(&skid->arrivals, (struct listed_arrival){arrival, district % DISTRICTS});
+}
+
+static void fill(struct skid *skid, struct arrival *arrival)
+{
+    const struct arrival_key *key = &arrival->key;
     struct listing listing = {arrival, key->site->step, .found = &skid->candidates};
     listing.found->len = 0;
     if (key->recorded)
@@ -315,12 +323,28 @@ void arrival_init(struct skid *skid, struct arrival *arrival, const struct arriv
     arrival->candidates = keep(skid, listing.found->items, listing.found->len * sizeof(struct candidate));
 }
 
+void arrival_examine(struct skid *skid, struct skid_site *site)
+{
+    site->examined = true;
+    site->step = arrival_step_at(skid, site->raw);
+    if (!site->step)
+        return;
+    flow_open(step_routine(site->step));
+    step_notes(site->step)->sites = site->first_sibling;
+    precip_map_put(&skid->events, site->event, NULL);
+    site->is_entry = arrival_is_entry(site->step);
+    fill(skid, &site->arrival);
+    site->arrival.observations = &site->usual;
+    site->usual.key = (struct observation_key){&site->arrival, .fits = site->arrival.fits_blindly};
+}
+
 struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
 {
     struct arrival_entry *entry = precip_map_put(&skid->keyed_arrivals, *key, NULL);
     if (!entry->arrival) {
         entry->arrival = precip_arena_alloc(&skid->arena, sizeof(*entry->arrival));
-        arrival_init(skid, entry->arrival, key);
+        arrival_enlist(skid, entry->arrival, key);
+        fill(skid, entry->arrival);
     }
     return entry->arrival;
 }

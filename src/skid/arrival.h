@@ -3,8 +3,10 @@
 
 #include "skid/model.h"
 
-/** `arrival` is zeroed, and must not move. */
-void arrival_init(struct skid *skid, struct arrival *arrival, const struct arrival_key *key);
+/** Adds a zeroed arrival, which must not move, to those that are solved. */
+void arrival_enlist(struct skid *skid, struct arrival *arrival, const struct arrival_key *key);
+/** Reads a site's code, and lists the candidates of its own arrival. */
+void arrival_examine(struct skid *skid, struct skid_site *site);
 /** One with a call or a branch record, made on first need. */
 struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key);
 

@@ -97,9 +97,10 @@ static uint32_t name_hash(struct routine *routine)
 
 static void take_survey(struct survey *survey)
 {
+    const struct skid *skid = survey->skid;
 
-    precip_vec_each (listed, &survey->skid->arrivals) {
-        const struct arrival *arrival = *listed;
+    precip_vec_each (listed, &skid->arrivals) {
+        const struct arrival *arrival = arrival_in_turn(skid, listed);
         const struct skid_site *site = arrival->key.site;
         if (site->event != survey->event || !arrival->weight)
             continue;
@@ -386,7 +387,7 @@ static void list_for_event(struct skid *skid, uint32_t event)
     struct survey survey = {skid, .event = event};
     take_survey(&survey);
     precip_vec_each (listed, &skid->arrivals) {
-        struct arrival *arrival = *listed;
+        struct arrival *arrival = arrival_in_turn(skid, listed);
         if (arrival->key.site->event != event)
             continue;
         survey.arrival = arrival;

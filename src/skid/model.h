@@ -9,7 +9,7 @@
 #include "skid/rewind.h"
 #include "skid/skid.h"
 
-enum { NO_OBSERVATION = UINT32_MAX, MAX_TRAILS = 64 };
+enum { NO_OBSERVATION = UINT32_MAX, MAX_TRAILS = 64, DISTRICTS = 1 << 13 };
 
 /** A part of one of the vectors that a solve fills. */
 struct span {
@@ -105,12 +105,12 @@ struct share {
 struct skid_site {
     uint32_t event;
     uint8_t treatment;
-    bool examined, is_entry;
-    bool reads_regs;           /* registers can change the observation */
-    bool reads_caller;         /* and so can a return address */
-    observation_id unmoved;    /* of exact samples */
-    struct skid_site *sibling; /* the same address in another event */
-    struct step *step;         /* NULL until examined, and where the code cannot be read */
+    bool met, examined, is_entry;
+    bool reads_regs;                           /* registers can change the observation */
+    bool reads_caller;                         /* and so can a return address */
+    observation_id unmoved;                    /* of exact samples */
+    struct skid_site *first_sibling, *sibling; /* the list of this address in all events */
+    struct step *step;                         /* NULL until examined, and where the code cannot be read */
 
     /* The last solve. */
     float weight;
@@ -125,6 +125,11 @@ struct skid_site {
     /* Those of a sample that holds nothing but its address. Most sites have no others. */
     struct arrival arrival;
     struct observation usual;
+};
+
+struct listed_arrival {
+    struct arrival *arrival;
+    uint16_t district; /* neighbours in the code share one */
 };
 
 struct arrival_entry {
@@ -142,7 +147,7 @@ struct skid {
     const struct processor *processor;
     PRECIP_VEC(struct flow *) flows;             /* by binary_index */
     PRECIP_MAP(struct { uint32_t key; }) events; /* that have arrivals */
-    PRECIP_VEC(struct arrival *) arrivals;
+    PRECIP_VEC(struct listed_arrival) arrivals;
     PRECIP_MAP(struct arrival_entry) keyed_arrivals;        /* those that are not a site's own */
     PRECIP_MAP(struct observation_entry) late_observations; /* those far down their arrival's list */
     PRECIP_VEC(struct observation *) observations;
@@ -156,6 +161,18 @@ struct skid {
     PRECIP_VEC(float) odds;
     PRECIP_VEC(struct share) shares;
 };
+
+/** The arrival of an item of skid->arrivals. A solve waits on memory most of the time, so this fetches ahead. */
+static inline struct arrival *arrival_in_turn(const struct skid *skid, const struct listed_arrival *listed)
+{
+    enum { AHEAD = 6, CACHE_LINE = 64 };
+    if (skid->arrivals.items + skid->arrivals.len - listed > AHEAD) {
+        uintptr_t site = (uintptr_t)listed[AHEAD].arrival - offsetof(struct skid_site, arrival);
+        for (size_t at = 0; at < sizeof(struct skid_site) + CACHE_LINE; at += CACHE_LINE)
+            __builtin_prefetch((const void *)(site + at));
+    }
+    return listed->arrival;
+}
 
 static inline struct skid_site *step_site(const struct step *step, uint32_t event)
 {

@@ -4,6 +4,7 @@
 
 static struct skid_site *site_of(struct skid *skid, struct skid_site **list, const struct skid_evidence *evidence)
 {
+    struct skid_site *first = *list;
     while (*list && (*list)->event != evidence->event)
         list = &(*list)->sibling;
     if (!*list) {
@@ -12,6 +13,7 @@ static struct skid_site *site_of(struct skid *skid, struct skid_site **list, con
         site->treatment = evidence->treatment;
         site->unmoved = NO_OBSERVATION;
         site->raw = evidence->raw;
+        site->first_sibling = first ? first : site;
     }
     return *list;
 }
@@ -51,24 +53,37 @@ static observation_id intern(struct skid *skid, const struct observation_key *ke
     return seen->id;
 }
 
-static void examine(struct skid *skid, struct skid_site *site, struct skid_site *siblings)
+/** Whether a sample at this address can be told from another only by a chain of frame pointers, if at all. */
+static bool is_lean(const struct skid *skid, const struct skid_evidence *evidence)
 {
-    site->examined = true;
+    uint64_t rich = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK;
+    return !(skid->recording->events.items[evidence->event].attr.sample_type & rich) && !evidence->caller_is_unwound;
+}
+
+static bool starts_function(struct code code)
+{
+    const struct symbol *symbol =
+        binary_bytes(code.binary, code.addr).size ? binary_symbol_at(code.binary, code.addr) : NULL;
+    return symbol && symbol->start == code.addr;
+}
+
+/** Code that the samples do not need is left to the solve, which reads it in order and so much faster. */
+static void meet(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence)
+{
+    site->met = true;
     add_observation(skid, &site->usual, site, site->treatment == TREAT_EXACT ? HOW_EXACT : HOW_RAW);
-    if (site->treatment == TREAT_INTERRUPT || site->treatment == TREAT_ONE_BACK)
-        site->step = arrival_step_at(skid, site->raw);
-    struct step *step = site->step;
-    if (!step)
+    if (!site->raw.binary || (site->treatment != TREAT_INTERRUPT && site->treatment != TREAT_ONE_BACK))
         return;
-    flow_open(step_routine(step));
-    step_notes(step)->sites = siblings;
-    precip_map_put(&skid->events, site->event, NULL);
-    site->is_entry = arrival_is_entry(step);
-    arrival_init(skid, &site->arrival, &(struct arrival_key){.site = site});
-    site->arrival.observations = &site->usual;
-    site->usual.key = (struct observation_key){&site->arrival, .fits = site->arrival.fits_blindly};
-    site->reads_caller = site->is_entry || step->flow == FLOW_RETURN;
-    site->reads_regs = site->arrival.clue_count || step->indirect;
+    arrival_enlist(skid, &site->arrival, &(struct arrival_key){.site = site});
+    bool lean = is_lean(skid, evidence);
+    bool has_chain = skid->recording->events.items[site->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+    if (lean && !(has_chain && starts_function(site->raw)))
+        return;
+    arrival_examine(skid, site);
+    if (!site->step)
+        return;
+    site->reads_caller = site->is_entry || (!lean && site->step->flow == FLOW_RETURN);
+    site->reads_regs = site->arrival.clue_count || site->step->indirect;
 }
 
 /** Right at a function's first instruction and at a return; 0 if the sample does not hold it. */
@@ -160,8 +175,8 @@ observation_id skid_observe(struct skid *skid, struct skid_site **cached, const 
             site->unmoved = add_observation(skid, NULL, site, HOW_EXACT)->id;
         return site->unmoved;
     }
-    if (!site->examined)
-        examine(skid, site, *cached);
+    if (!site->met)
+        meet(skid, site, evidence);
     if (!site->step)
         return site->usual.id;
     struct witness witness = witness_of(&skid->layout, step_arch(site->step), record);

@@ -1,4 +1,5 @@
 /* Runs a solve, and turns its blame into lots. */
+#include "skid/arrival.h"
 #include "skid/blame.h"
 #include "skid/edges.h"
 #include "skid/paths.h"
@@ -35,12 +36,27 @@ void skid_add_weight(struct skid *skid, observation_id observation, uint64_t sam
     skid->observations.items[observation]->weight += (float)samples;
 }
 
-/** A site's own arrival comes before its others. */
+/** Brings neighbours together, so that each stage finds them in the cache. A site's own arrival stays before its
+ * others. */
+static void sort_by_district(struct skid *skid)
+{
+    precip_autofree uint32_t *starts = precip_alloc(DISTRICTS + 1, sizeof(*starts));
+    precip_autovec(struct listed_arrival) unsorted = {0};
+    precip_vec_append(&unsorted, skid->arrivals.items, skid->arrivals.len);
+    precip_vec_each (listed, &unsorted)
+        starts[listed->district + 1]++;
+    for (size_t i = 1; i < DISTRICTS; i++)
+        starts[i] += starts[i - 1];
+    precip_vec_each (listed, &unsorted)
+        skid->arrivals.items[starts[listed->district]++] = *listed;
+}
 static void total_weights(struct skid *skid)
 {
     precip_vec_each (listed, &skid->arrivals) {
-        struct arrival *arrival = *listed;
+        struct arrival *arrival = arrival_in_turn(skid, listed);
         struct skid_site *site = arrival->key.site;
+        if (!site->examined)
+            arrival_examine(skid, site);
         if (arrival == &site->arrival) {
             site->weight = site->foreseen = site->main_weight = 0;
             site->has_frequency = false;
@@ -134,13 +150,14 @@ void skid_solve(struct skid *skid)
     skid->processor = processor_of(skid->recording);
     skid->odds.len = skid->shares.len = 0;
     precip_vec_reserve(&skid->shares, 2 * skid->observations.len);
+    sort_by_district(skid);
     total_weights(skid);
     edges_list(skid);
-    precip_vec_each (arrival, &skid->arrivals)
-        paths_weigh(skid, *arrival);
+    precip_vec_each (listed, &skid->arrivals)
+        paths_weigh(skid, arrival_in_turn(skid, listed));
     precip_scoped(precip_vec_fini) blame_list blames = {0};
-    precip_vec_each (arrival, &skid->arrivals)
-        blame_arrival(skid, *arrival, &blames);
+    precip_vec_each (listed, &skid->arrivals)
+        blame_arrival(skid, arrival_in_turn(skid, listed), &blames);
 }
 
 static struct code return_address(const struct step *call)
