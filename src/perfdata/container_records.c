@@ -67,7 +67,9 @@ static void read_trace_info(struct container *container, struct precip_cursor bo
 
 static void read_trace_chunk(struct container *container, struct precip_cursor body, struct spe_chunk chunk)
 {
-    precip_cursor_take(&body, 3, WORD); /* its size, offset and reference */
+    precip_cursor_u64(&body); /* the size */
+    chunk.offset = precip_cursor_u64(&body);
+    precip_cursor_u64(&body); /* the counter's value when it was copied */
     chunk.area = precip_cursor_u32(&body);
     chunk.tid = (int32_t)precip_cursor_u32(&body);
     chunk.cpu = (int32_t)precip_cursor_u32(&body);

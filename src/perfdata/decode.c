@@ -27,10 +27,9 @@ static uint64_t take_if(struct precip_cursor *cursor, uint64_t present)
     return present ? precip_cursor_u64(cursor) : 0;
 }
 
-int recording_event_of(const struct recording *recording, const struct perf_event_header *bytes)
+__attribute__((noinline)) static int find_event(const struct recording *recording,
+                                                const struct perf_event_header *bytes)
 {
-    if (recording->events.len <= 1)
-        return (int)recording->events.len - 1;
     /* The id lies at the same place for all events, and 0 stands for the first. */
     const struct sample_layout *layout = &recording->events.items->layout;
     if (bytes->type == PERF_RECORD_SAMPLE) {
@@ -41,6 +40,11 @@ int recording_event_of(const struct recording *recording, const struct perf_even
         return 0;
     int event = recording_find_id(recording, word_at(bytes, bytes->size - layout->trailer_id));
     return MAX(event, 0);
+}
+
+int recording_event_of(const struct recording *recording, const struct perf_event_header *bytes)
+{
+    return recording->events.len <= 1 ? (int)recording->events.len - 1 : find_event(recording, bytes);
 }
 
 uint64_t recording_time_of(const struct recording *recording, const struct perf_event_header *bytes)
@@ -205,7 +209,6 @@ static void take_file_identity(struct precip_cursor *body, uint16_t misc, struct
 
 static void decode_mmap(const struct recording *recording, struct precip_cursor *body, struct record *record)
 {
-    static const char kernel[] = "[kernel.kallsyms]";
     struct record_mmap *mmap = &record->mmap;
     take_task(body, record);
     mmap->start = precip_cursor_u64(body);
@@ -221,7 +224,7 @@ static void decode_mmap(const struct recording *recording, struct precip_cursor 
     mmap->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
     /* The kernel's mapping has a symbol's name appended, which the table leaves out. */
     const struct build_id *listed =
-        recording_build_id(recording, strncmp(mmap->path, kernel, strlen(kernel)) ? mmap->path : kernel);
+        recording_build_id(recording, strncmp(mmap->path, KERNEL_NAME, strlen(KERNEL_NAME)) ? mmap->path : KERNEL_NAME);
     if (listed && !mmap->build_id.size)
         mmap->build_id = *listed;
 }
@@ -288,12 +291,25 @@ __attribute__((noinline)) static bool decode_other(const struct recording *recor
     return !body.failed;
 }
 
+/* Zeroing it whole would compile to `rep stos`, which takes longer than all the rest of decoding. */
+static inline void clear(struct record *record)
+{
+    enum { PIECE = 16 };
+#pragma GCC unroll 32
+    for (size_t at = 0; at < sizeof(*record); at += PIECE)
+        memset((char *)record + at, 0, MIN(PIECE, sizeof(*record) - at));
+}
+
 bool recording_decode(const struct recording *recording, const struct perf_event_header *bytes, struct record *record)
 {
     int event = bytes->size < sizeof(*bytes) ? -1 : recording_event_of(recording, bytes);
     if (event < 0)
         return false;
-    *record = (struct record){.type = bytes->type, .misc = bytes->misc, .event = event, .bytes = bytes};
+    clear(record);
+    record->type = bytes->type;
+    record->misc = bytes->misc;
+    record->event = event;
+    record->bytes = bytes;
     if (bytes->type == PERF_RECORD_SAMPLE)
         return decode_sample(&recording->events.items[event], record);
     return decode_other(recording, record);

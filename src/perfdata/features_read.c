@@ -44,8 +44,12 @@ void build_id_read(struct recording *recording, uint16_t misc, struct precip_cur
     while (!(misc & MISC_BUILD_ID_SIZE) && id.size &&
            !memcmp(id.bytes + id.size - sizeof(uint32_t), &(uint32_t){0}, sizeof(uint32_t)))
         id.size -= sizeof(uint32_t);
-    if (id.size)
-        recording_add_build_id(recording, path, &id, cpumode);
+    if (!id.size)
+        return;
+    recording_add_build_id(recording, path, &id, cpumode);
+    /* perf lists the kernel under its image's path if it had one, but names its mapping as always. */
+    if (cpumode == PERF_RECORD_MISC_KERNEL && *path == '/' && !strstr(basename(path), ".ko"))
+        recording_add_build_id(recording, KERNEL_NAME, &id, cpumode);
 }
 
 static void read_build_ids(struct recording *recording, struct precip_cursor *section)

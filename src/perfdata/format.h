@@ -3,6 +3,7 @@
 
 #include "perfdata/record.h"
 
+#define KERNEL_NAME "[kernel.kallsyms]"
 #define FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
 
 enum {

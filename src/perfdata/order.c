@@ -86,7 +86,7 @@ static bool precedes(const struct run *a, const struct run *b)
     return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->serial < b->serial;
 }
 
-static void start_run(struct order *order, struct block *block, uint64_t time_ns)
+__attribute__((noinline)) static void start_run(struct order *order, struct block *block, uint64_t time_ns)
 {
     precip_vec_extend(&block->entries, 1);
     struct run run = {time_ns, order->serial++, block, block->entries.len};
@@ -145,7 +145,7 @@ void order_end_round(struct order *order)
     order->newest_before_round_ns = order->newest_ns;
 }
 
-static void sink_first_run(struct order *order)
+static inline void sink_first_run(struct order *order)
 {
     struct run *heap = order->heap.items;
     for (size_t at = 0, child; (child = 2 * at + 1) < order->heap.len; at = child) {
@@ -158,7 +158,7 @@ static void sink_first_run(struct order *order)
     }
 }
 
-static void end_first_run(struct order *order)
+__attribute__((noinline)) static void end_first_run(struct order *order)
 {
     struct run *run = order->heap.items;
     if (run->serial + 1 == order->serial)
@@ -169,10 +169,8 @@ static void end_first_run(struct order *order)
     *run = order->heap.items[--order->heap.len];
 }
 
-const struct perf_event_header *order_pop_early(struct order *order)
+static inline const struct perf_event_header *pop_first(struct order *order)
 {
-    if (!order->heap.len)
-        return NULL;
     struct run *run = order->heap.items;
     const struct entry *entry = &run->block->entries.items[run->next++];
     if (run->next < run->block->entries.len && entry[1].bytes)
@@ -185,5 +183,10 @@ const struct perf_event_header *order_pop_early(struct order *order)
 
 const struct perf_event_header *order_pop(struct order *order)
 {
-    return order->heap.len && order->heap.items->time_ns <= order->released_ns ? order_pop_early(order) : NULL;
+    return order->heap.len && order->heap.items->time_ns <= order->released_ns ? pop_first(order) : NULL;
+}
+
+const struct perf_event_header *order_pop_early(struct order *order)
+{
+    return order->heap.len ? pop_first(order) : NULL;
 }

@@ -101,7 +101,7 @@ const struct reader_stats *reader_stats(const struct reader *reader)
 }
 
 /** The chain ends in a marker and a cookie, which stand for user frames that a later record brings. */
-static void join_deferred_frames(struct pass *pass, struct record *record)
+__attribute__((noinline)) static void join_deferred_frames(struct pass *pass, struct record *record)
 {
     struct sample *sample = &record->sample;
     struct precip_bytes frames =
@@ -146,7 +146,7 @@ static bool next_member(struct reader *reader)
     return false;
 }
 
-static bool start_members(struct reader *reader)
+__attribute__((noinline)) static bool start_members(struct reader *reader)
 {
     struct pass *pass = &reader->pass;
     const struct record *record = &reader->record;
@@ -161,7 +161,7 @@ static bool start_members(struct reader *reader)
 }
 
 /** False if the record yields nothing. */
-static bool take_record(struct reader *reader, const struct perf_event_header *bytes)
+static inline bool take_record(struct reader *reader, const struct perf_event_header *bytes)
 {
     struct record *record = &reader->record;
     if (!recording_decode(reader->container.recording, bytes, record)) {
@@ -179,7 +179,7 @@ static bool take_record(struct reader *reader, const struct perf_event_header *b
     return !sample->counts.size || start_members(reader);
 }
 
-static const struct record *next_with_spe(struct reader *reader)
+__attribute__((noinline)) static const struct record *next_with_spe(struct reader *reader)
 {
     struct pass *pass = &reader->pass;
     do {

@@ -91,7 +91,7 @@ static void remember_deferred(struct scanner *scanner, const struct perf_event_h
         precip_vec_push(&chains->queued, (const void *)bytes);
 }
 
-static void forget_deferred(struct scanner *scanner, const struct perf_event_header *bytes)
+__attribute__((noinline)) static void forget_deferred(struct scanner *scanner, const struct perf_event_header *bytes)
 {
     struct deferred_chains *chains = chains_of(scanner, bytes);
     if (!chains)
@@ -120,6 +120,25 @@ static void queue_record(struct scanner *scanner, struct source *source, struct 
         bytes = memcpy(order_push_space(scanner->order, time_ns, bytes->size), bytes, bytes->size);
     if (bytes->type == RECORD_CALLCHAIN_DEFERRED)
         remember_deferred(scanner, bytes);
+}
+
+/** Returns their size. */
+static size_t queue_samples(struct scanner *scanner, struct source *source)
+{
+    const struct recording *recording = scanner->container->recording;
+    size_t time_at = recording->events.items->layout.time, count = 0;
+    if (!scanner->is_timed || !time_at || recording->layouts_differ)
+        return 0;
+    struct sample_run run = stream_sample_run(&source->stream);
+    size_t available = run.left;
+    for (const struct perf_event_header *bytes; (bytes = sample_run_next(&run)); count++) {
+        uint64_t time_ns = time_at < bytes->size ? ((const uint64_t *)bytes)[time_at / WORD] : 0;
+        source->newest_ns = time_ns == UINT64_MAX ? 0 : time_ns;
+        order_push_in_block(scanner->order, run.block, source->newest_ns, bytes);
+    }
+    stream_skip_run(&source->stream, run);
+    scanner->stats->records_by_type[PERF_RECORD_SAMPLE] += count;
+    return available - run.left;
 }
 
 /** True at the end of a round. */
@@ -151,7 +170,7 @@ static void end_source(struct scanner *scanner, struct source *source)
 }
 
 /** Queues some more records, from the file that is furthest behind. */
-static void scan_slice(struct scanner *scanner)
+__attribute__((noinline)) static void scan_slice(struct scanner *scanner)
 {
     struct source *source = scanner->sources.items;
     precip_vec_each (other, &scanner->sources)
@@ -163,6 +182,7 @@ static void scan_slice(struct scanner *scanner)
         if (bytes->type && bytes->type < RECORD_KERNEL_END_KNOWN) {
             scanner->stats->records_by_type[bytes->type]++;
             queue_record(scanner, source, bytes);
+            scanned += queue_samples(scanner, source);
         } else if (pass_record(scanner, bytes->type)) {
             break;
         }

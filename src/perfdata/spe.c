@@ -84,6 +84,8 @@ static bool refill(struct spe_sampler *sampler, struct area *area, struct precip
     if (area->read_bytes == area->chunk->section.size) {
         if (area->chunk + 1 == area->end)
             return false;
+        if (area->chunk[1].offset != area->chunk->offset + area->chunk->section.size)
+            unfinished.left = 0;
         area->chunk++;
         area->read_bytes = 0;
     }

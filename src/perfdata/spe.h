@@ -6,6 +6,7 @@
 
 struct spe_chunk {
     struct file_section section;
+    uint64_t offset;  /* in all that its area has produced */
     uint64_t time_ns; /* of the newest record before it, for operations without a timestamp */
     uint32_t area;
     int32_t tid, cpu;

@@ -58,7 +58,8 @@ static struct perf_event_header *cut_record(struct stream *stream, struct window
         stream->damage = "a record has an impossible size";
     if (header.size > left || stream->damage)
         return NULL;
-    memcpy(start, &header, sizeof(header));
+    if (stream->swapped)
+        memcpy(start, &header, sizeof(header));
     stream->block = window->at % WORD ? NULL : window->block;
     window->at += header.size;
     if (stream->block)
@@ -188,4 +189,24 @@ struct perf_event_header *stream_next(struct stream *stream)
             return record;
         start_inflating(stream, record);
     }
+}
+
+/** Once there is compressed data, what was inflated comes before whatever follows in the file. */
+static struct window *current_window(struct stream *stream)
+{
+    return stream->inflater ? &stream->inflater->window : &stream->plain;
+}
+
+struct sample_run stream_sample_run(struct stream *stream)
+{
+    const struct window *window = current_window(stream);
+    if (!window->block || window->at % WORD || stream->swapped)
+        return (struct sample_run){0};
+    return (struct sample_run){window->block, window->block + window->at, window->filled - window->at};
+}
+
+void stream_skip_run(struct stream *stream, struct sample_run run)
+{
+    if (run.block)
+        current_window(stream)->at = run.at - (const uint8_t *)run.block;
 }

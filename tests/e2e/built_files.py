@@ -57,9 +57,9 @@ class Builder:
         self.record(9, self.pack("QQIIQ", 100 + event, ip, PID, PID, time) + address + self.pack("IIQ", 1, 0, 1000)
                     + tail, misc)
 
-    def aux(self, payload, cpu):
+    def aux(self, payload, cpu, offset=0):
         payload += bytes(-len(payload) % 8)
-        self.record(71, self.pack("QQQIiII", len(payload), 0, 0, cpu, -1, cpu, 0))
+        self.record(71, self.pack("QQQIiII", len(payload), offset, 0, cpu, -1, cpu, 0))
         self.data += payload
 
     def all_features(self):

@@ -146,7 +146,7 @@ class Spe(Built):
         built = built_files.spe()
         packets = b"".join(built_files.spe_operations(0))
         built.aux(packets[:56], 0)
-        built.aux(packets[56:], 0)
+        built.aux(packets[56:], 0, offset=56)
         self.assertEqual(self.script(self.save(built.file()), "ip"), [[f"{TEXT + 4 * i:x}"] for i in range(11)])
 
     def test_inject_turns_operations_into_samples_that_perf_reads(self):

@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     recording->time_conversion =
         (struct time_conversion){.shift = 10, .mult = 40960, .mask = UINT32_MAX, .is_short = size % 3};
     for (size_t at = 0, i = 0; at < size; at += data[0] + 1, i++)
-        precip_vec_push(&trace.chunks, (struct spe_chunk){{at, MIN(data[0] + 1U, size - at)}, at, i / 4 % 2, -1, 0});
+        precip_vec_push(&trace.chunks,
+                        (struct spe_chunk){{at, MIN(data[0] + 1U, size - at)}, at, at, i / 4 % 2, -1, 0});
     spe_trace_adopt(&trace, recording);
 
     struct input_file file = {.fd = fd, .size = size};
