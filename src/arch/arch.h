@@ -55,6 +55,8 @@ enum insn_op {
     OP_PUSH,
     OP_POP,
     OP_MUL_ADD,        /* dst = src[0] * src[1] + src[2] */
+    OP_BITS_EXTRACT,   /* dst = the bits of src[0] that the mask src[1] selects, moved down and extended */
+    OP_BITS_INSERT,    /* the bits of dst that the mask src[1] selects are replaced from src[0] */
     OP_THREAD_POINTER, /* dst = the thread pointer */
 };
 
@@ -80,7 +82,7 @@ struct memory_ref {
     bool reads, writes; /* both false if the instruction touches no memory */
     bool thread_local;  /* relative to the thread pointer */
     bool implicit;      /* the stack access of a push, pop, call or return */
-    bool atomic;
+    bool atomic, is_float;
     uint16_t size;
     int64_t displacement; /* from the base as it was before the instruction */
     int32_t base_step;    /* added to the base register by the instruction */
@@ -115,10 +117,12 @@ struct flag_bits {
 struct arch {
     const char *name;
     uint16_t elf_machine;
-    uint8_t stack_pointer, frame_pointer, result;
+    uint8_t stack_pointer, frame_pointer, result, second_result;
     uint8_t link_register; /* REG_NONE where a call pushes its return address */
     uint8_t arguments[8];  /* ends with REG_NONE if there are fewer */
     uint8_t insn_alignment;
+    uint8_t thread_data_offset; /* from the thread pointer to a program's thread-locals; 0 if they end at it */
+    uint8_t canary_offset;      /* from the thread pointer; 0 if the canary is a global */
     uint64_t callee_saved;
     uint64_t sample_regs_mask;  /* for attr.sample_regs_user */
     uint64_t code_address_mask; /* clears pointer authentication bits */

@@ -127,6 +127,11 @@ static void move_wide(uint32_t word, struct insn *insn)
         move(insn, operand_immediate((int64_t)value_extend(kind == INVERTED ? ~value : value, size, true), size));
 }
 
+static struct operand mask_of(unsigned first, unsigned count)
+{
+    return operand_immediate((int64_t)(((UINT64_C(2) << (count - 1)) - 1) << (first & 63)), 8);
+}
+
 /* Shifts and extensions are special cases of the bit-field moves. */
 static void bit_field(uint32_t word, struct insn *insn)
 {
@@ -136,6 +141,8 @@ static void bit_field(uint32_t word, struct insn *insn)
     insn->src[0] = arm64_read(insn, word, RN, size, OR_ZERO);
     if (bit(word, 29)) {
         arm64_read(insn, word, RD, size, OR_ZERO);
+        insn->op = OP_BITS_INSERT;
+        insn->src[1] = taken > rotation ? mask_of(0, taken - rotation) : mask_of(width - rotation, taken);
     } else if (taken == width) {
         insn->op = is_signed ? OP_SHIFT_RIGHT_SIGNED : OP_SHIFT_RIGHT;
         insn->src[1] = operand_immediate(rotation, 1);
@@ -148,6 +155,9 @@ static void bit_field(uint32_t word, struct insn *insn)
         insn->src[0].size = taken / 8;
         insn->src[0].is_signed = is_signed;
         move(insn, insn->src[0]);
+    } else if (taken > rotation) {
+        insn->op = OP_BITS_EXTRACT;
+        insn->src[1] = mask_of(rotation, taken - rotation);
     }
 }
 

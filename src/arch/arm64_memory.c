@@ -23,6 +23,7 @@ static void write_back(struct insn *insn, int64_t step, bool before_access)
 
 static struct operand transferred(uint32_t word, struct insn *insn, enum arm64_field field, unsigned size, bool loads)
 {
+    insn->memory.is_float = is_vector(word) && size <= sizeof(double);
     if (is_vector(word))
         return (struct operand){.kind = OPERAND_REG, .reg = REG_OTHER, .size = size};
     return loads ? arm64_write(insn, word, field, size, OR_ZERO) : arm64_read(insn, word, field, size, OR_ZERO);

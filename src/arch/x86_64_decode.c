@@ -65,6 +65,8 @@ static void set_memory(struct insn *insn, const ZydisDecodedInstruction *parsed,
     memory->size = operand->size / 8;
     memory->reads = accessed && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ);
     memory->writes = accessed && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE);
+    memory->is_float =
+        operand->element_type >= ZYDIS_ELEMENT_TYPE_FLOAT16 && operand->element_type <= ZYDIS_ELEMENT_TYPE_FLOAT80;
     memory->thread_local = operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS;
     memory->atomic = (parsed->attributes & ZYDIS_ATTRIB_HAS_LOCK) || parsed->mnemonic == M(XCHG);
     memory->implicit =

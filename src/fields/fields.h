@@ -37,6 +37,7 @@ struct field {
     struct type *type;
     const char *path; /* `limit.price`, `slots[].key`; `a|b` for members that cannot be told apart; "" for a scalar */
     uint64_t offset, size;
+    bool in_array;
 };
 
 enum data_region { REGION_UNKNOWN, REGION_STACK, REGION_HEAP, REGION_GLOBAL, REGION_THREAD_LOCAL, REGION_FILE };

@@ -71,6 +71,9 @@ struct type *type_of(struct catalog *catalog, Dwarf_Die *owner);
 
 struct type *type_pointer_to(struct type *target);
 
+/** A union that no entry names, such as that of the variants of a Rust enum. Its members are the children of `die`. */
+struct type *type_of_variants(struct type *owner, Dwarf_Die *die);
+
 /** The definition of a declared type, which may mean reading every unit; otherwise the type itself. */
 struct type *type_complete(struct type *type);
 
@@ -80,11 +83,14 @@ struct members type_members(struct type *type);
 /** Whether it is, or ends in, an array of at most one element. */
 bool type_is_open_ended(struct type *type);
 
-/** Whether it is a standard library's wrapper around one value, such as an atomic, whose inside is not worth naming. */
-bool type_is_wrapper(struct type *type);
+/** Whether a standard library of C++ or Rust defines it. */
+bool type_is_from_library(const struct type *type);
 
 /** What a Rust vector's buffer holds, since its pointer is declared as one to bytes. NULL for other types. */
 struct type *type_buffer_element(struct type *type);
+
+/** Without `struct`, `class`, `union` or `enum`. */
+const char *type_bare_name(const struct type *type);
 
 /** Whether a user may mean it by `name`: with or without `struct` and namespaces, or by a typedef. */
 bool type_answers_to(const struct type *type, const char *name);

@@ -10,8 +10,19 @@ const struct access *profile_access_at(struct profile *profile, struct code code
 /** The access of a hit, made more precise by its sample if `replayed` is not NULL. */
 struct access profile_access_of(struct profile *profile, place_id place, const struct replayed *replayed);
 
+/** A type's cache line. Equal ones are the same pointer. */
+struct type_line {
+    const char *type;
+    int64_t line; /* -1 if there is no type, or the line varies with an index */
+};
+
+const struct type_line *profile_type_line(struct profile *profile, const struct access *access);
+
 /** Whether the profile can be replayed, and its samples hold registers or data addresses. */
 bool profile_has_addresses(const struct profile *profile);
+
+/** A live profile cannot be replayed. */
+bool profile_can_replay(const struct profile *profile);
 
 /** Whether a replay may name fields that the hits alone cannot. */
 bool profile_fields_need_replay(struct profile *profile);

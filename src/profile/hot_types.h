@@ -11,10 +11,14 @@ struct hot_source {
     struct weight weight;
 };
 
+enum { SEVERAL_THREADS = -2 };
+
 struct hot_field {
     const struct field *field;
     struct weight weight;
     uint64_t read_period, write_period;    /* an instruction that does both counts in both */
+    int32_t tid;                           /* the thread that touches it, or SEVERAL_THREADS */
+    bool is_updated;                       /* written, if only after a sampled read */
     PRECIP_VEC(struct hot_source) sources; /* heaviest first */
 };
 

@@ -4,6 +4,7 @@
 
 static const struct sort_key *const *const families[] = {
     basic_keys,
+    type_keys,
     memory_keys,
     branch_keys,
 };

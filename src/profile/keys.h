@@ -58,7 +58,11 @@ PRECIP_MUST_USE struct precip_error *key_list_parse(const char *names, struct ke
 /** The value of `key_comm` is the interned name, of `key_dso` the binary, and of `key_symbol` a function_id. */
 extern const struct sort_key key_comm, key_dso, key_symbol, key_srcline, key_tid;
 
+/** The value of `key_typeoff` is a `const struct field *`, or below ACCESS_OUTCOME_COUNT where there is none. */
+extern const struct sort_key key_type, key_typeoff, key_typecln, key_region;
+
 /* Each family of keys ends with NULL. */
 extern const struct sort_key *const basic_keys[];
 extern const struct sort_key *const memory_keys[];
 extern const struct sort_key *const branch_keys[];
+extern const struct sort_key *const type_keys[];

@@ -12,6 +12,9 @@ struct data_types_options {
     bool layouts, statistic;
 };
 
+bool data_types_shows(const struct hot_types *types, const struct hot_type *type,
+                      const struct data_types_options *options);
+
 /** Calls `emit` with each line of one type's heading, layout and advice, cut to `width` columns unless that is 0. */
 void data_type_lines(const struct hot_types *types, const struct hot_type *type, size_t width,
                      void (*emit)(void *context, const struct line *line), void *context);

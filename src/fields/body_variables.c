@@ -1,0 +1,130 @@
+/* Reads where a function's variables live, those of its inlined calls included, and whom it calls. */
+#include "fields/body.h"
+#include "fields/part.h"
+
+struct range {
+    uint64_t start, end;
+};
+
+struct reading {
+    struct body *body;
+    struct location frame_base;
+    bool has_frame_base;
+};
+
+/* A pointer may be a member of the variable, as in a slice or an iterator. */
+static struct value pointer_in(struct type *type, uint64_t offset)
+{
+    if (type->kind == TYPE_POINTER)
+        return value_pointing_at(type->target);
+    struct probe probe = {.offset = (int64_t)offset, .size = sizeof(uint64_t), .is_variable = true};
+    return value_pointing_at(type_is_record(type) ? part_find(type, probe).pointee : NULL);
+}
+
+static bool bind_register(const struct location *location, struct type *type, struct binding *binding)
+{
+    struct value held =
+        location->kind == LOCATION_REGISTER
+            ? pointer_in(type, location->piece_offset)
+            : value_add(value_pointing_at(type), value_at(VALUE_NUMBER, (int64_t)location->piece_offset));
+    binding->in_register = true;
+    binding->value = value_subtract(held, value_at(VALUE_NUMBER, location->offset));
+    return held.kind == VALUE_OBJECT;
+}
+
+static bool bind_stack(const struct reading *reading, const struct location *location, struct type *type,
+                       struct binding *binding)
+{
+    binding->offset = location->offset;
+    binding->value = (struct value){VALUE_OBJECT, .type = type, .offset = (int64_t)location->piece_offset};
+    binding->size = location->piece_size ?: type->size;
+    if (location->kind != LOCATION_AT_FRAME_BASE)
+        return true;
+    binding->reg = reading->frame_base.kind == LOCATION_AT_CFA ? REG_NONE : reading->frame_base.reg;
+    binding->offset = (int64_t)((uint64_t)location->offset + reading->frame_base.offset);
+    return reading->has_frame_base;
+}
+
+static void bind_piece(const struct reading *reading, const struct location *location, struct type *type,
+                       struct range range)
+{
+    const struct arch *arch = reading->body->program->arch;
+    struct binding binding = {range.start, range.end, .reg = location->reg};
+    bool at_register = location->kind == LOCATION_AT_REGISTER;
+    if (location->indirect)
+        type = type_pointer_to(type);
+    /* The frame pointer may also be an ordinary register, so it is tried both ways. */
+    bool on_stack = location->kind == LOCATION_AT_FRAME_BASE ||
+                    (at_register && (location->reg == arch->stack_pointer || location->reg == arch->frame_pointer));
+    if (on_stack && bind_stack(reading, location, type, &binding))
+        precip_vec_push(&reading->body->bindings, binding);
+    if ((at_register || location->kind == LOCATION_REGISTER) && location->reg != arch->stack_pointer &&
+        bind_register(location, type, &binding))
+        precip_vec_push(&reading->body->bindings, binding);
+}
+
+static void bind_expression(const struct reading *reading, struct location_reader reader, struct type *type,
+                            struct range range)
+{
+    for (struct location location; range.start < range.end && location_next(&reader, &location);)
+        bind_piece(reading, &location, type, range);
+}
+
+static void read_variable(const struct reading *reading, Dwarf_Die *variable, Dwarf_Die *scope)
+{
+    Dwarf_Attribute attribute;
+    reading->body->has_variables = true;
+    if (!dwarf_attr(variable, DW_AT_location, &attribute))
+        return;
+    struct type *type = type_of(&reading->body->program->catalog, variable);
+    struct location_reader reader = {.attribute = &attribute};
+    Dwarf_Addr base, scope_base;
+    struct range range;
+    for (ptrdiff_t at = 0;
+         (at = dwarf_getlocations(&attribute, at, &base, &range.start, &range.end, &reader.ops, &reader.left)) > 0;) {
+        if (range.start || range.end != UINT64_MAX) {
+            bind_expression(reading, reader, type, range);
+            continue;
+        }
+        for (ptrdiff_t part = 0; (part = dwarf_ranges(scope, part, &scope_base, &range.start, &range.end)) > 0;)
+            bind_expression(reading, reader, type, range);
+    }
+}
+
+static void read_call_site(struct body *body, Dwarf_Die *site)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Addr return_address;
+    Dwarf_Die callee;
+    if (!dwarf_formaddr(dwarf_attr(site, DW_AT_call_return_pc, &attribute)
+                            ?: dwarf_attr(site, DW_AT_low_pc, &attribute),
+                        &return_address) &&
+        (die_follow(site, DW_AT_call_origin, &callee) || die_follow(site, DW_AT_abstract_origin, &callee)))
+        precip_map_put(&body->callees, return_address, NULL)->die = callee;
+}
+
+static void read_scope(const struct reading *reading, Dwarf_Die *scope, Dwarf_Die *with_code, unsigned depth)
+{
+    if (dwarf_hasattr(scope, DW_AT_ranges) || dwarf_hasattr(scope, DW_AT_high_pc))
+        with_code = scope;
+    die_each_child (child, scope) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
+            read_variable(reading, &child, with_code);
+        else if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
+            read_call_site(reading->body, &child);
+        else if ((tag_is_code_scope(tag) || tag == DW_TAG_GNU_formal_parameter_pack) && depth < DIE_DEPTH_MAX)
+            read_scope(reading, &child, with_code, depth + 1);
+    }
+}
+
+void body_read_variables(struct body *body, Dwarf_Die *function)
+{
+    struct reading reading = {.body = body};
+    Dwarf_Attribute attribute;
+    struct location_reader reader = {.attribute = &attribute};
+    reading.has_frame_base = dwarf_attr(function, DW_AT_frame_base, &attribute) &&
+                             !dwarf_getlocation(&attribute, &reader.ops, &reader.left) &&
+                             location_next(&reader, &reading.frame_base) && !reading.frame_base.indirect;
+    read_scope(&reading, function, function, 0);
+}

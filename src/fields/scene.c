@@ -1,0 +1,164 @@
+#include "fields/scene.h"
+
+static struct referent unknown_referent(enum access_outcome why, enum data_region region)
+{
+    return (struct referent){value_unknown(why), region, NULL};
+}
+
+static struct referent stack_referent(const struct scene *scene, struct value address)
+{
+    for (size_t i = scene->block->bindings.len; i--;) {
+        const struct binding *binding = scene->block->bindings.items[i];
+        if (binding->in_register || !binding_covers(binding, scene->addr))
+            continue;
+        struct value base = binding->reg == REG_NONE ? value_at(VALUE_STACK, 0) : scene->state->regs[binding->reg];
+        uint64_t offset = (uint64_t)address.offset - (uint64_t)base.offset - (uint64_t)binding->offset;
+        if (base.kind == VALUE_STACK && base.origin == address.origin && !base.stride && offset < binding->size) {
+            struct value within = {VALUE_NUMBER, .offset = (int64_t)offset, .stride = address.stride};
+            return (struct referent){value_add(binding->value, within), REGION_STACK, NULL};
+        }
+    }
+    return unknown_referent(ACCESS_UNNAMED_STACK, REGION_STACK);
+}
+
+struct referent program_referent(struct program *program, struct value address)
+{
+    struct catalog *catalog = &program->catalog;
+    struct referent referent = unknown_referent(ACCESS_UNNAMED_STATIC, REGION_GLOBAL);
+    const struct catalog_variable *variable;
+    int64_t offset;
+    if (address.kind == VALUE_THREAD) {
+        variable = address.offset < 0 ? NULL : catalog_thread_local(catalog, address.offset, &offset);
+        referent.region = REGION_THREAD_LOCAL;
+        referent.name = variable ? dwarf_diename((Dwarf_Die[]){variable->die}) : NULL;
+    } else {
+        const struct symbol *symbol = binary_variable_at(catalog->binary, address.offset);
+        referent.name = symbol ? binary_symbol_name(catalog->binary, symbol) : NULL;
+        variable = catalog_global(catalog, address.offset, &offset);
+    }
+    if (variable)
+        referent.object =
+            (struct value){VALUE_OBJECT, .type = variable->type, .offset = offset, .stride = address.stride};
+    return referent;
+}
+
+struct referent scene_referent(const struct scene *scene, struct value address)
+{
+    struct program *program = scene->body->program;
+    switch (address.kind) {
+    case VALUE_OBJECT:
+        return (struct referent){.object = address};
+    case VALUE_STACK:
+        return stack_referent(scene, address);
+    case VALUE_STATIC:
+    case VALUE_THREAD:
+        return program_referent(program, address);
+    default:
+        if (program->linkage.is_fixed && binary_variable_at(program->catalog.binary, address.offset))
+            return program_referent(program, value_add(value_at(VALUE_STATIC, 0), address));
+        return unknown_referent(address.kind == VALUE_UNKNOWN ? address.why : ACCESS_NO_VARIABLE, REGION_UNKNOWN);
+    }
+}
+
+/* Addresses of different variables have only their types in common. */
+struct value scene_join(const struct scene *scene, struct value a, struct value b)
+{
+    if (a.kind <= VALUE_UNKNOWN || b.kind <= VALUE_UNKNOWN || (a.kind == VALUE_OBJECT && b.kind == VALUE_OBJECT) ||
+        value_is_null(a) || value_is_null(b) || value_equal(&a, &b))
+        return value_join(a, b);
+    struct value first = scene_referent(scene, a).object, second = scene_referent(scene, b).object;
+    bool are_objects = first.kind == VALUE_OBJECT && second.kind == VALUE_OBJECT;
+    bool same_variable = a.kind == b.kind && (uint64_t)a.offset - first.offset == (uint64_t)b.offset - second.offset;
+    return are_objects && !same_variable && !(a.kind == b.kind && b.stride + a.stride) ? value_join(first, second)
+                                                                                       : value_join(a, b);
+}
+
+struct value scene_read(const struct scene *scene, unsigned reg)
+{
+    if (reg >= REG_GENERAL)
+        return value_unknown(ACCESS_NO_VARIABLE);
+    struct value *value = &scene->state->regs[reg];
+    if (!value->origin && (value->kind == VALUE_UNKNOWN || (value->kind == VALUE_NUMBER && value->stride)))
+        value->origin = (uint32_t)(scene->addr + 1) * REG_GENERAL + reg;
+    return *value;
+}
+
+struct value scene_base(const struct scene *scene, const struct memory_ref *memory)
+{
+    struct value base = memory->base == REG_PC     ? value_at(VALUE_STATIC, 0)
+                        : memory->base == REG_NONE ? value_at(VALUE_NUMBER, 0)
+                                                   : scene_read(scene, memory->base);
+    return memory->thread_local ? value_add(value_at(VALUE_THREAD, scene->body->program->linkage.thread_pointer), base)
+                                : base;
+}
+
+static struct value index_of(const struct scene *scene, const struct memory_ref *memory)
+{
+    if (memory->index == REG_NONE)
+        return value_at(VALUE_NUMBER, 0);
+    struct value index = value_narrow(scene_read(scene, memory->index), memory->index_size, memory->index_is_signed);
+    return value_scale(index, memory->scale);
+}
+
+static struct value displaced(struct value base, struct value index, const struct memory_ref *memory)
+{
+    return value_add(value_add(base, index), value_at(VALUE_NUMBER, memory->displacement));
+}
+
+struct value scene_address(const struct scene *scene, const struct memory_ref *memory)
+{
+    return displaced(scene_base(scene, memory), index_of(scene, memory), memory);
+}
+
+struct part referent_part(const struct referent *referent, unsigned size, struct usage usage)
+{
+    const struct value *object = &referent->object;
+    if (object->kind != VALUE_OBJECT)
+        return (struct part){.outcome = object->why};
+    return part_find(object->type, (struct probe){object->offset, llabs(object->stride), MAX(size, 1), usage,
+                                                  .is_variable = referent->region != REGION_UNKNOWN});
+}
+
+/* An indexed address may start one element before its array, inside the variable that comes before. */
+static struct part part_at(const struct scene *scene, struct value address, unsigned size, struct usage usage)
+{
+    struct referent referent = scene_referent(scene, address);
+    struct part part = referent_part(&referent, size, usage);
+    if (referent.region == REGION_UNKNOWN || !address.stride)
+        return part;
+    struct referent next = scene_referent(scene, value_add(address, value_at(VALUE_NUMBER, llabs(address.stride))));
+    struct part other = referent_part(&next, size, usage);
+    if (other.fit != part.fit || !part.fit)
+        return other.fit > part.fit ? other : part;
+    return other.root == part.root && other.offset == part.offset ? part
+                                                                  : (struct part){.outcome = ACCESS_UNKNOWN_INDEX};
+}
+
+/* Several variables of different types share a register after a cast. */
+static bool weigh(struct part *best, const struct part *other)
+{
+    if (best->fit < FIT_EXACT && other->fit > best->fit)
+        *best = *other;
+    else if (other->fit >= FIT_EXACT && other->holder && !best->holder)
+        *best = *other;
+    return other->fit < FIT_EXACT || !other->holder || other->holder == best->holder;
+}
+
+struct part scene_part(const struct scene *scene, const struct memory_ref *memory, struct usage usage)
+{
+    struct value base = scene_base(scene, memory), index = index_of(scene, memory);
+    struct value address = displaced(base, index, memory);
+    struct part best = part_at(scene, address, memory->size, usage);
+    if (best.fit >= FIT_EXACT && best.holder && address.kind != VALUE_OBJECT)
+        return best;
+    precip_vec_each (each, &scene->block->bindings) {
+        const struct binding *binding = *each;
+        if (!binding->in_register || binding->reg != memory->base || !binding_covers(binding, scene->addr) ||
+            (binding->value.type == base.type && binding->value.offset == base.offset))
+            continue;
+        struct part other = part_at(scene, displaced(binding->value, index, memory), memory->size, usage);
+        if (!weigh(&best, &other))
+            return (struct part){.outcome = ACCESS_PATHS_DISAGREE};
+    }
+    return best;
+}

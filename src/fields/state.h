@@ -1,0 +1,32 @@
+/* What is known of the registers and the stack at one point of a function. */
+#pragma once
+
+#include "fields/value.h"
+
+/** Eight bytes of the stack that hold something known. */
+struct stack_slot {
+    uint32_t frame; /* the origin of its address */
+    int64_t offset;
+    struct value value;
+};
+
+struct state {
+    struct value regs[REG_GENERAL];
+    PRECIP_VEC(struct stack_slot) slots;
+};
+
+/** One in which nothing is known. */
+struct state *state_new(void);
+void state_free(struct state *state);
+PRECIP_DEFINE_AUTO(state)
+
+void state_copy(struct state *to, const struct state *from);
+
+/** NULL unless `address` is a single place on the stack, and its content is known. */
+struct value *state_slot(const struct state *state, struct value address);
+
+/** Notes a store, if it goes to the stack. */
+void state_store(struct state *state, struct value address, unsigned size, struct value value);
+
+/** Gives a register the type of a variable, and so too the registers that were copied from the same unknown. */
+void state_declare(struct state *state, unsigned reg, struct value declared);
