@@ -18,9 +18,11 @@ static void find_parts(struct body *body, Dwarf_Die *function, routine_list *par
         if (!parts->len)
             body->entry = start;
         if (step && step_is_first(step))
-            precip_vec_push(parts, step->routine);
+            precip_vec_push(parts, step_routine(step));
     }
     precip_vec_sort(parts, by_start);
+    precip_vec_each (part, parts)
+        flow_open(*part);
 }
 
 struct callee *body_callee(struct body *body, const struct step *call)
@@ -39,12 +41,12 @@ static bool goes_on(struct body *body, const struct step *step)
     return step_falls_through(step) && !(callee && dwarf_hasattr_integrate(&callee->die, DW_AT_noreturn));
 }
 
-static void split(struct body *body, const struct routine *part, const address_set *entries)
+static void split(struct body *body, struct routine *part, const address_set *entries)
 {
     for (struct step *step = part->steps; step < part->steps + part->count; step++) {
-        if (step_is_first(step) || step->inbound || step[-1].flow == FLOW_BRANCH || !goes_on(body, step - 1) ||
-            precip_map_find(entries, step->addr))
-            precip_vec_push(&body->blocks, (struct block){.start = step->addr, .first = step});
+        if (step_is_first(step) || step->is_target || step[-1].flow == FLOW_BRANCH || !goes_on(body, step - 1) ||
+            precip_map_find(entries, step_addr(step)))
+            precip_vec_push(&body->blocks, (struct block){.start = step_addr(step), .first = step});
         precip_vec_last(&body->blocks)->count++;
     }
 }
@@ -93,16 +95,16 @@ static void connect_tables(struct body *body)
         uint32_t hub;
     }) hubs = {0};
     for (size_t i = 0; i < body->code_blocks; i++)
-        for (const struct link *link = body->blocks.items[i].first->inbound; link; link = link->next)
+        for (const struct link *link = step_inbound(body->blocks.items[i].first); link; link = link->next)
             if (link->from->indirect)
                 precip_map_put(&jumps, (const struct step *)link->from, NULL)->targets += precip_hash_mix(0, i);
     precip_vec_each (jump, &jumps) {
         __auto_type hub = precip_map_put(&hubs, jump->targets, &jump->is_first);
         jump->hub = hub->hub = jump->is_first ? add_hub(body) : hub->hub;
-        connect_blocks(body, body_block_at(body, jump->key->addr), &body->blocks.items[jump->hub]);
+        connect_blocks(body, body_block_at(body, step_addr(jump->key)), &body->blocks.items[jump->hub]);
     }
     for (size_t i = 0; i < body->code_blocks; i++) {
-        for (const struct link *link = body->blocks.items[i].first->inbound; link; link = link->next) {
+        for (const struct link *link = step_inbound(body->blocks.items[i].first); link; link = link->next) {
             __auto_type jump = link->from->indirect ? precip_map_find(&jumps, (const struct step *)link->from) : NULL;
             if (jump && jump->is_first)
                 connect_blocks(body, &body->blocks.items[jump->hub], &body->blocks.items[i]);

@@ -115,7 +115,7 @@ static struct value call_result(const struct scene *scene, struct step *call)
     if (callee) {
         result = callee->result = callee->result ?: type_of(&program->catalog, &callee->die);
     } else if (call->indirect) {
-        struct value target = operand(scene, call->insn, 0);
+        struct value target = operand(scene, step_insn(call), 0);
         result = target.kind == VALUE_OBJECT && target.type->kind == TYPE_FUNCTION ? target.type->target : NULL;
     }
     return result && result->kind == TYPE_POINTER ? value_pointing_at(result->target) : anything();
@@ -196,10 +196,10 @@ void execute_block(struct scene *scene, uint64_t stop)
     state_copy(scene->state, block->state);
     for (size_t i = 0; i < block->count; i++) {
         struct step *step = &block->first[i];
-        scene->addr = step->addr;
+        scene->addr = step_addr(step);
         keep_stack_pointer(scene);
         declare_variables(scene, changed);
-        if (step->addr == stop)
+        if (step_addr(step) == stop)
             return;
         const struct insn *insn = step_insn(step);
         changed = step->flow == FLOW_CALL ? UINT64_MAX : insn->regs_written;

@@ -65,7 +65,7 @@ struct program *fields_program(struct fields *fields, struct binary *binary)
 {
     bool is_new;
     __auto_type entry = precip_map_put(&fields->programs, (const struct binary *)binary, &is_new);
-    struct flow *flow = is_new && binary ? flow_new(binary) : NULL;
+    struct flow *flow = is_new && binary ? flow_new(binary, &fields->types.arena) : NULL;
     if (flow) {
         entry->program = precip_new(struct program);
         *entry->program = (struct program){flow->arch, flow, .catalog = {binary, &fields->types}};
@@ -129,14 +129,14 @@ static bool is_canary(const struct arch *arch, const struct memory_ref *memory)
 
 static void note_base(struct access_site *site, const struct scene *scene)
 {
-    struct memory_ref unindexed = site->step->insn->memory;
+    struct memory_ref unindexed = step_insn(site->step)->memory;
     unindexed.index = REG_NONE;
     site->base = scene_referent(scene, scene_address(scene, &unindexed));
 }
 
 static void resolve_in(struct fields *fields, struct access_site *site, struct body *body, const struct block *block)
 {
-    const struct insn *insn = site->step->insn;
+    const struct insn *insn = step_insn(site->step);
     precip_auto(state) *state = state_new();
     struct scene scene = {body, block, .state = state};
     execute_block(&scene, insn->addr);
@@ -159,7 +159,7 @@ static void resolve(struct fields *fields, struct access_site *site)
     site->usage = usage_of(site->step);
     access->updates = access->writes || site->usage.written_back;
     access->outcome = ACCESS_NO_DEBUG_INFO;
-    struct body *body = body_of(fields, site->program, site->step->routine);
+    struct body *body = body_of(fields, site->program, step_routine(site->step));
     const struct block *block = body ? body_block_at(body, insn->addr) : NULL;
     if (block && block->state)
         resolve_in(fields, site, body, block);

@@ -23,11 +23,11 @@ static uint64_t regs_changed(const struct access_site *site, const struct access
 {
     struct step *step = site->step;
     if (evidence->ip == evidence->record->sample.ip)
-        return step->insn->interruptible ? 0 : step->insn->regs_written;
-    uint64_t changed = 0, last = evidence->prev - (evidence->ip - step->addr);
+        return step_insn(step)->interruptible ? 0 : step_insn(step)->regs_written;
+    uint64_t changed = 0, last = evidence->prev - (evidence->ip - step_addr(step));
     for (int count = 0; step && count < SKID_MAX; count++, step = step_after(step)) {
         changed |= step_insn(step)->regs_written;
-        if (step->addr == last)
+        if (step_addr(step) == last)
             return changed;
     }
     return UINT64_MAX;
@@ -37,7 +37,7 @@ static uint64_t regs_changed(const struct access_site *site, const struct access
 static void regs_before(const struct access_site *site, const struct access_evidence *evidence, struct regs *regs)
 {
     const struct sample *sample = &evidence->record->sample;
-    const struct insn *insn = site->step->insn;
+    const struct insn *insn = step_insn(site->step);
     regs->known = 0;
     if (sample->intr_regs.mask)
         site->program->arch->load_regs(&sample->intr_regs, regs);
@@ -54,19 +54,19 @@ static void regs_before(const struct access_site *site, const struct access_evid
 static uint64_t data_address(const struct access_site *site, const struct access_evidence *evidence,
                              const struct regs *regs)
 {
-    const struct memory_ref *memory = &site->step->insn->memory;
+    const struct memory_ref *memory = &step_insn(site->step)->memory;
     uint64_t address;
     if (evidence->record->sample.addr)
         return evidence->record->sample.addr;
     if (!memory_address(memory, regs, &address))
         return 0;
-    return memory->base == REG_PC ? address + evidence->ip - site->step->addr : address;
+    return memory->base == REG_PC ? address + evidence->ip - step_addr(site->step) : address;
 }
 
 static void settle_index(struct fields *fields, const struct access_site *site, const struct regs *regs,
                          struct access *access)
 {
-    struct memory_ref indexing = site->step->insn->memory;
+    struct memory_ref indexing = step_insn(site->step)->memory;
     uint64_t distance;
     indexing.base = REG_NONE;
     indexing.displacement = 0;
@@ -116,7 +116,7 @@ static bool settle_any_global(struct fields *fields, const struct access_site *s
                               const struct access_evidence *evidence, struct access *access)
 {
     enum { NEAREST = 2 };
-    struct code own = {site->program->catalog.binary, access->address - (evidence->ip - site->step->addr)};
+    struct code own = {site->program->catalog.binary, access->address - (evidence->ip - step_addr(site->step))};
     if (settle_global(fields, site, own, access))
         return true;
     size_t count = space_mapping_count(evidence->space);

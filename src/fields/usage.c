@@ -23,7 +23,7 @@ static struct step *store_after(struct step *load)
     for (struct step *step = load; step - load < REACH && runs_on(step); step++) {
         if (step_insn(step)->regs_written & address_regs(memory))
             break;
-        if (step_insn(step + 1)->memory.writes && same_place(memory, &step[1].insn->memory))
+        if (step_insn(step + 1)->memory.writes && same_place(memory, &step_insn(step + 1)->memory))
             return step + 1;
     }
     return NULL;
@@ -45,7 +45,7 @@ static struct step *next_reader(struct step *writer)
     for (struct step *step = writer; reg && step - writer < REACH && runs_on(step);) {
         if (step_insn(++step)->regs_read & reg)
             return step;
-        reg &= ~step->insn->regs_written;
+        reg &= ~step_insn(step)->regs_written;
     }
     return NULL;
 }
@@ -65,14 +65,14 @@ static void keep(struct trace *trace, uint64_t mask)
 static bool makes_room(struct step *masking)
 {
     struct step *next = next_reader(masking);
-    return next && (next->insn->op == OP_OR || next->insn->op == OP_ADD || next->insn->memory.writes) &&
-           (next->insn->op != OP_ADD || next->insn->src[1].kind != OPERAND_IMMEDIATE);
+    return next && (step_insn(next)->op == OP_OR || step_insn(next)->op == OP_ADD || step_insn(next)->memory.writes) &&
+           (step_insn(next)->op != OP_ADD || step_insn(next)->src[1].kind != OPERAND_IMMEDIATE);
 }
 
 /* False when the trail ends with this instruction. */
 static bool follow(struct trace *trace, struct step *step, bool written_back)
 {
-    const struct insn *insn = step->insn;
+    const struct insn *insn = step_insn(step);
     bool is_move = insn->op == OP_MOVE || insn->op == OP_MOVE_SIGNED;
     uint64_t constant = insn->src[1].immediate;
     if (insn->src[0].reg == REG_OTHER || (!is_move && insn->src[1].kind != OPERAND_IMMEDIATE))
@@ -107,7 +107,7 @@ static bool follow(struct trace *trace, struct step *step, bool written_back)
 
 static uint64_t bits_used(struct step *step, bool written_back)
 {
-    uint64_t all = value_extend(UINT64_MAX, step->insn->memory.size, false);
+    uint64_t all = value_extend(UINT64_MAX, step_insn(step)->memory.size, false);
     struct trace trace = {.bits = all};
     for (int hops = 0; step && hops < REACH && follow(&trace, step, written_back); hops++)
         step = next_reader(step);
@@ -116,7 +116,7 @@ static uint64_t bits_used(struct step *step, bool written_back)
 
 static enum use use_of(struct step *step)
 {
-    const struct insn *insn = step->insn;
+    const struct insn *insn = step_insn(step);
     if (insn->memory.is_float)
         return USE_FLOAT;
     if (insn->indirect)
@@ -124,7 +124,7 @@ static enum use use_of(struct step *step)
     struct step *reader = insn->op == OP_MOVE ? next_reader(step) : step;
     if (!reader)
         return USE_UNKNOWN;
-    const struct insn *user = reader->insn;
+    const struct insn *user = step_insn(reader);
     if (reader != step && user->op != OP_ADDRESS && user->memory.base == insn->dst.reg)
         return USE_POINTER;
     /* Any member may be copied through an integer register. */
@@ -138,6 +138,6 @@ struct usage usage_of(struct step *step)
     struct step *load = memory->reads ? step : load_before(step);
     if (!load)
         return (struct usage){.use = memory->is_float ? USE_FLOAT : USE_UNKNOWN};
-    bool written_back = !load->insn->memory.writes && store_after(load);
+    bool written_back = !step_insn(load)->memory.writes && store_after(load);
     return (struct usage){use_of(load), bits_used(load, written_back), written_back};
 }

@@ -93,7 +93,7 @@ static void add_member(struct builder *builder, struct type *record, const struc
     struct layout_row row = {LAYOUT_MEMBER,      level.offset + member->offset,
                              member->size,       level.depth,
                              member->first_bit,  member->bits,
-                             member->name ?: "", type_member_spelling(record, member)};
+                             member->name ?: "", .type_name = type_member_spelling(record, member)};
     if (member->name)
         add_rivals(builder, level, path);
     bool is_touched_inside = count_member(builder, &row, member, path);
