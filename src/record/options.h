@@ -14,7 +14,8 @@ enum call_graph {
 struct record_options {
     struct target_options target;
     struct precip_event_list *events; /* its specs are changed; NULL for the most precise event that there is */
-    uint64_t frequency_hz, period;
+    uint64_t frequency_hz;            /* UINT64_MAX for the highest that is allowed */
+    uint64_t period;
     enum call_graph call_graph;
     uint64_t stack_limit; /* the bytes that CALL_GRAPH_UNWIND looks at, or the frames that CALL_GRAPH_FP follows */
     uint64_t ring_bytes, aux_bytes; /* for each CPU; powers of two */

@@ -7,7 +7,7 @@ enum { MAX_EVENTS_NAMED = 3 };
 
 struct destination {
     int fd;
-    char *path, *temporary; /* NULL for a stream; `temporary` also once the file has its name */
+    char *path, *temporary; /* NULL for a stream; `temporary` is removed unless it is taken from here */
     struct writer *writer;
 };
 
@@ -36,6 +36,8 @@ static struct precip_error *open_file(struct destination *destination, const cha
 static struct precip_error *open_destination(struct destination *destination, const char *path)
 {
     struct stat status;
+    if (!*path)
+        return precip_error_new(EINVAL, "the output needs a name");
     if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
         return precip_error_new(EINVAL, "-o - writes binary data: send it to a pipe or a file, not the terminal");
     if (!strcmp(path, "-"))
@@ -57,7 +59,6 @@ static struct precip_error *take_name(struct destination *destination)
         return precip_error_errno("cannot keep the earlier recording as '%s'", old);
     if (rename(destination->temporary, destination->path))
         return precip_error_errno("cannot create '%s'", destination->path);
-    free(precip_move(&destination->temporary));
     return NULL;
 }
 
@@ -113,7 +114,11 @@ struct precip_error *record_to_output(const struct record_options *options, char
     const struct writer_options form = {.pipe = !destination.path, .zstd_level = output->zstd_level};
     PRECIP_TRY(writer_open(destination.fd, recorder_recording(recorder), &form, &destination.writer));
     PRECIP_TRY(recorder_start(recorder));
-    PRECIP_TRY(take_name(&destination));
+    /* The command is running now, so a name that cannot be had is no reason to stop. */
+    precip_auto(precip_error) *unnamed = take_name(&destination);
+    precip_autofree char *temporary = precip_move(&destination.temporary);
+    if (!argv || !argv[0])
+        precip_notice(&options->notices, "recording; Ctrl-C stops");
 
     struct precip_error *error = record_until_end(recorder, &destination);
     *result = (struct record_result){.totals = *recorder_totals(recorder),
@@ -123,7 +128,8 @@ struct precip_error *record_to_output(const struct record_options *options, char
     writer_free(precip_move(&destination.writer));
     /* Whoever read a stream has gone and wants no more; but a full disk is no reason to kill the user's program. */
     result->status = recorder_finish(recorder, error && destination.path);
-    if (!error || !destination.path)
-        return error;
-    return precip_error_wrap(error, "'%s' holds only the first part of the recording", output->path);
+    if (error && destination.path)
+        return precip_error_wrap(error, "'%s' holds only the first part of the recording",
+                                 unnamed ? temporary : output->path);
+    return unnamed ? precip_error_wrap(precip_move(&unnamed), "the recording is in '%s'", temporary) : error;
 }

@@ -1,7 +1,5 @@
 #include "record/plan.h"
 
-#include <inttypes.h>
-
 #include "arch/arch.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -62,17 +60,7 @@ static void drop_idle_precision(const struct plan_context *context, struct preci
     spec->most_precise = false;
 }
 
-static uint64_t permitted_hz(const struct record_options *options, uint64_t wanted)
-{
-    uint64_t most = precip_read_number(INT32_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
-    if (wanted > most && wanted == options->frequency_hz && wanted != UINT64_MAX)
-        precip_notice(&options->notices,
-                      "sampling at %" PRIu64 " Hz and not %" PRIu64 ", which kernel.perf_event_max_sample_rate forbids",
-                      most, wanted);
-    return MIN(wanted, most);
-}
-
-static void set_rate(struct plan *plan, size_t position, uint64_t asked_hz)
+static void set_rate(struct plan *plan, size_t position)
 {
     const struct record_options *options = plan->context->options;
     struct precip_event_spec *spec = plan_spec(plan, position);
@@ -84,13 +72,13 @@ static void set_rate(struct plan *plan, size_t position, uint64_t asked_hz)
     } else if (options->period || spec_writes_aux(spec)) {
         attr->freq = 0;
         attr->sample_period = options->period ?: SPE_PERIOD;
-    } else if (!asked_hz && is_probe(spec)) {
+    } else if (!plan->asked_hz && is_probe(spec)) {
         attr->freq = 0;
         attr->sample_period = 1;
     } else {
         attr->freq = 1;
-        attr->sample_freq = asked_hz ?: spec_is_traced(spec) ? PRECIP_TRACER_DEFAULT_HZ : plan->usual_hz;
-        if (!asked_hz && !spec->driver)
+        attr->sample_freq = plan->asked_hz ?: spec_is_traced(spec) ? PRECIP_TRACER_DEFAULT_HZ : plan->usual_hz;
+        if (!plan->asked_hz && !spec->driver)
             precip_vec_push(&plan->usual_rate_specs, position);
     }
 }
@@ -303,8 +291,9 @@ struct precip_error *plan_init(struct plan *plan, const struct plan_context *con
 {
     const struct record_options *options = context->options;
     *plan = (struct plan){.context = context, .list = list, .event_count = precip_event_list_length(list)};
-    uint64_t asked_hz = options->frequency_hz ? permitted_hz(options, options->frequency_hz) : 0;
-    plan->usual_hz = permitted_hz(options, USUAL_HZ);
+    uint64_t most_hz = precip_read_number(INT32_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
+    plan->asked_hz = MIN(options->frequency_hz, most_hz);
+    plan->usual_hz = MIN(USUAL_HZ, most_hz);
     for (size_t i = 0; i < plan->event_count; i++) {
         struct precip_event_spec *spec = plan_spec(plan, i);
         if (context->kernel.denied && is_timer(&spec->attr) && context->targets->kind != TARGET_CPUS)
@@ -312,7 +301,7 @@ struct precip_error *plan_init(struct plan *plan, const struct plan_context *con
         plan->has_aux |= spec_writes_aux(spec);
         set_modes(options, spec);
         drop_idle_precision(context, spec);
-        set_rate(plan, i, asked_hz);
+        set_rate(plan, i);
         set_fields(context, spec);
     }
     PRECIP_TRY(choose_tracker(plan));

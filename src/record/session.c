@@ -156,6 +156,10 @@ static void tell_of_changes(const struct session *session)
         precip_notice(notices, "%s, so CPU time is sampled with the ptrace-based tracer",
                       denial ?: "perf_event_open is denied");
     }
+    uint64_t wanted_hz = session->context.options->frequency_hz;
+    if (session->plan.asked_hz < wanted_hz && wanted_hz != UINT64_MAX)
+        precip_notice(notices, "sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
+                      session->plan.asked_hz);
     if (session->plan.slowed)
         precip_notice(notices,
                       "sampling at %" PRIu64

@@ -6,6 +6,13 @@
 #include "base/file.h"
 #include "event/procfs.h"
 
+/* The symbol by which readers relocate the kernel. arm64 does not list the usual one. */
+#ifdef __aarch64__
+#define KERNEL_ANCHOR "_stext"
+#else
+#define KERNEL_ANCHOR "_text"
+#endif
+
 enum {
     LINE_SIZE = 1024,
     MAX_SYMBOLS_BEFORE_TEXT = 4096, /* per-CPU variables come first */
@@ -18,7 +25,7 @@ static uint64_t kernel_text_start(void)
     precip_autofclose FILE *symbols = fopen("/proc/kallsyms", "re");
     char line[LINE_SIZE];
     for (int i = 0; symbols && i < MAX_SYMBOLS_BEFORE_TEXT && fgets(line, sizeof(line), symbols); i++) {
-        if (strstr(line, " _text\n"))
+        if (strstr(line, " " KERNEL_ANCHOR "\n"))
             return strtoull(line, NULL, 16);
     }
     return 0;
@@ -32,7 +39,7 @@ static uint64_t kernel_text_bytes(void)
         char *end;
         uint64_t first = strtoull(line, &end, 16), last = *end == '-' ? strtoull(end + 1, &end, 16) : 0;
         if (last > first && !strcmp(end, " : Kernel code\n"))
-            return roundup(last - first, getpagesize()) + (1 << 20); /* arm64 counts from a little after _text */
+            return roundup(last - first, getpagesize());
     }
     return USUAL_KERNEL_TEXT_BYTES;
 }
@@ -69,7 +76,7 @@ struct precip_error *synthesize_kernel(const struct record_visitor *visitor)
     PRECIP_TRY(visit_kernel_mapping(visitor, (struct record_mmap){.start = start,
                                                                   .length = MIN(length, UINT64_MAX - start),
                                                                   .file_offset = start,
-                                                                  .path = "[kernel.kallsyms]_text"}));
+                                                                  .path = "[kernel.kallsyms]" KERNEL_ANCHOR}));
     return synthesize_modules(visitor);
 }
 

@@ -204,8 +204,9 @@ static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *
     struct regs *regs = &walk->machine.regs;
     for (;;) {
         uint64_t pc = regs->value[REG_PC] &= walk->arch->code_address_mask;
-        if (!pc && *depth > 1)
-            return STACK_WHOLE; /* some runtimes put a null return address under their stacks */
+        /* Some runtimes put a null return address under their stacks, and a program starts with one on arm64. */
+        if (!pc && *depth > (walk->arch->link_register == REG_NONE))
+            return STACK_WHOLE;
         const struct site *site = sites_get(&walk->unwinder->sites, resolve(walk, pc), walk->interrupted);
         if (site->arrival >= ARRIVED_AT_ENTRY)
             return site->arrival == ARRIVED_AT_ENTRY ? STACK_WHOLE : STACK_CUT_BAD_FRAME;

@@ -66,6 +66,13 @@ class Command(RecordingCase):
                 self.assertEqual({path.name: path.read_text() for path in self.dir.glob("perf.data*")},
                                  {"perf.data": "perf.data", "perf.data.old": "perf.data.old"})
 
+    def test_a_name_that_cannot_be_had_costs_neither_recording(self):
+        (self.dir / "taken").write_text("earlier")
+        (self.dir / "taken.old" / "folder").mkdir(parents=True)
+        self.assertEqual(self.refused("record", "-o", "taken", "echo", "ran", naming="is in").stdout, "ran\n")
+        self.assertEqual((self.dir / "taken").read_text(), "earlier")
+        self.assertEqual(next(self.dir.glob("taken.??????")).read_bytes()[:8], b"PERFILE2")
+
     def test_a_signal_ends_the_recording_and_the_command(self):
         for number in signal.SIGINT, signal.SIGTERM:
             self.setUp()

@@ -1,8 +1,9 @@
 /* Unwinds made-up registers and stacks over this program's own code, and evaluates made-up DWARF expressions. */
+#include "unwind/unwind.h"
 #include "profile/tasks.h"
 #include "record/synthesize.h"
+#include "support/target.h"
 #include "unwind/rule.h"
-#include "unwind/unwind.h"
 
 enum { MAX_WORDS = 1024, MAX_OPS = 64, MAX_DEPTH = 200, GENERATED_START = 0x10000, GENERATED_BYTES = 0x1000 };
 #define STACK_START UINT64_C(0x7ff000000000)
@@ -10,8 +11,6 @@ enum { MAX_WORDS = 1024, MAX_OPS = 64, MAX_DEPTH = 200, GENERATED_START = 0x1000
 static struct binary_store *store;
 static struct tasks *tasks;
 static struct unwinder *unwinder;
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct precip_error *apply(__attribute__((unused)) void *context, struct record *record)
 {
@@ -26,11 +25,12 @@ static struct space *own_space(void)
         tasks = tasks_new(store);
         unwinder = unwinder_new(arch_host());
         precip_error_free(synthesize_process(&(struct record_visitor){.visit = apply}, getpid(), false));
-        tasks_apply(tasks, &(struct record){.type = PERF_RECORD_MMAP,
-                                            .misc = PERF_RECORD_MISC_USER,
-                                            .pid = getpid(),
-                                            .tid = getpid(),
-                                            .mmap = {GENERATED_START, GENERATED_BYTES, .path = "//anon", .executable = true}});
+        tasks_apply(tasks,
+                    &(struct record){.type = PERF_RECORD_MMAP,
+                                     .misc = PERF_RECORD_MISC_USER,
+                                     .pid = getpid(),
+                                     .tid = getpid(),
+                                     .mmap = {GENERATED_START, GENERATED_BYTES, .path = "//anon", .executable = true}});
     }
     return tasks_get(tasks, getpid(), getpid())->space;
 }
@@ -81,8 +81,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         words[count++] = read_word(&input, space);
     size_t stack_size = (count - registers) * sizeof(uint64_t);
     precip_autofree uint8_t *stack = memcpy(precip_alloc(stack_size + 1, 1), words + registers, stack_size);
-    struct record record = {.type = PERF_RECORD_SAMPLE,
-                            .sample = {.user_regs = {PERF_SAMPLE_REGS_ABI_64, mask, words}, .stack = {stack, stack_size}}};
+    struct record record = {
+        .type = PERF_RECORD_SAMPLE,
+        .sample = {.user_regs = {PERF_SAMPLE_REGS_ABI_64, mask, words}, .stack = {stack, stack_size}}};
     unwind(space, &record);
     evaluate(precip_cursor_over(data, size), &record.sample);
     return 0;
