@@ -36,6 +36,7 @@ struct symbol_entry {
 
 struct thread_entry {
     struct thread key;
+    const char *late_comm;
 };
 
 struct comm_entry {
@@ -119,7 +120,13 @@ const char *names_comm_of(const struct names *names, int32_t id)
 
 struct thread names_thread(const struct names *names, thread_id thread)
 {
-    return names->history.threads.items[thread].key;
+    const struct thread_entry *entry = &names->history.threads.items[thread];
+    return (struct thread){entry->key.pid, entry->key.tid, entry->late_comm ?: entry->key.comm};
+}
+
+void names_rename_thread(struct names *names, thread_id thread, const char *comm)
+{
+    names->history.threads.items[thread].late_comm = names_intern(names, comm);
 }
 
 size_t names_thread_count(const struct names *names)
@@ -315,8 +322,8 @@ void names_keep_only(struct names *names, thread_id *threads, stack_id *stacks)
     start_history(names);
     carry_stacks_over(names, &old, stacks);
     for (thread_id id = 0; id < old.threads.len; id++) {
-        struct thread thread = old.threads.items[id].key;
+        const struct thread_entry *entry = &old.threads.items[id];
         if (threads[id])
-            threads[id] = names_add_thread(names, thread.pid, thread.tid, thread.comm);
+            threads[id] = names_add_thread(names, entry->key.pid, entry->key.tid, entry->late_comm ?: entry->key.comm);
     }
 }

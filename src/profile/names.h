@@ -50,6 +50,7 @@ const char *names_intern(struct names *names, const char *text);
 
 thread_id names_add_thread(struct names *names, int32_t pid, int32_t tid, const char *comm);
 struct thread names_thread(const struct names *names, thread_id thread);
+void names_rename_thread(struct names *names, thread_id thread, const char *comm);
 size_t names_thread_count(const struct names *names);
 /** The last name of the thread with this id, or of a thread of the process with it. */
 const char *names_comm_of(const struct names *names, int32_t id);

@@ -78,6 +78,14 @@ static void add_sample(struct profile_source *source, const struct record *recor
     event->last_time_ns = MAX(event->last_time_ns, record->time_ns);
 }
 
+/* Samples taken before a thread's first name was recorded get that name, as in perf. */
+static void name_earlier_samples(struct profile_source *source, const struct record *record)
+{
+    const struct task *task = tasks_get(source->tasks, record->pid, record->tid);
+    if (task->mark && !task->named)
+        names_rename_thread(source->profile->names, task->mark - 1, record->comm);
+}
+
 static void add_record(struct profile_source *source, const struct record *record)
 {
     struct source_event *own = &source->events.items[record->event];
@@ -94,6 +102,10 @@ static void add_record(struct profile_source *source, const struct record *recor
         break;
     case PERF_RECORD_THROTTLE:
         event->throttles++;
+        break;
+    case PERF_RECORD_COMM:
+        name_earlier_samples(source, record);
+        tasks_apply(source->tasks, record);
         break;
     default:
         tasks_apply(source->tasks, record);

@@ -17,7 +17,6 @@ struct known_task {
     int32_t key; /* tid */
     uint32_t process;
     enum life life;
-    bool named;
     struct task task;
 };
 
@@ -64,7 +63,6 @@ static void start_thread(struct tasks *tasks, struct known_task *known, int32_t 
 {
     known->process = precip_map_intern(&tasks->processes, pid, NULL);
     known->life = LIVE;
-    known->named = false;
     known->task = (struct task){.pid = pid, .tid = known->key};
 }
 
@@ -109,7 +107,7 @@ static void apply_comm(struct tasks *tasks, const struct record *record)
         start_thread(tasks, known, record->pid);
         replace_space(&tasks->processes.items[known->process], NULL);
     }
-    known->named = true;
+    known->task.named = true;
     known->task.comm = precip_string_intern(&tasks->comms, record->comm);
     known->task.mark = 0;
 }
@@ -119,8 +117,8 @@ static void apply_fork(struct tasks *tasks, const struct record *record)
     struct known_task parent = *find(tasks, record->parent.pid, record->parent.tid);
     struct known_task *child = find(tasks, record->pid, record->tid);
     start_thread(tasks, child, record->pid);
-    child->named = parent.named;
-    child->task.comm = parent.named ? parent.task.comm : NULL;
+    child->task.named = parent.task.named;
+    child->task.comm = parent.task.named ? parent.task.comm : NULL;
     /* A fork made up for a process that was already running is followed by its own mappings. */
     if (record->pid == record->parent.pid || record->misc & PERF_RECORD_MISC_FORK_EXEC)
         return;

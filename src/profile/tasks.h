@@ -5,7 +5,8 @@
 
 struct task {
     int32_t pid, tid;
-    const char *comm;    /* lives as long as the tasks; ":TID" until a name is recorded */
+    const char *comm; /* lives as long as the tasks; ":TID" until a name is recorded */
+    bool named;
     struct space *space; /* of its process */
     uint32_t generation; /* grows whenever that space or the kernel's changes */
     uint32_t mark;       /* the caller's; cleared when the name or the process changes */

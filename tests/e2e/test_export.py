@@ -7,6 +7,7 @@ import re
 import shutil
 import xml.etree.ElementTree as xml
 
+from browser import Browser
 from support import Case, need, PRECIP
 
 NASTY = b'</script>;"\x1b[2J\xff'
@@ -53,6 +54,21 @@ class Export(Case):
             widths[group[0].text.rsplit(" ", 1)[0]] += float(group[1].get("width"))
         self.assertAlmostEqual(100 * widths["heavy"] / widths["call_shapes"], self.rows["heavy"]["children_percent"],
                                delta=0.05)
+
+    def test_svg_zooms_and_searches(self):
+        self.precip("export", "--no-inline", "-o", "zoom.svg")
+        browser = Browser(type(self))
+        browser.open(self.dir / "zoom.svg")
+        whole = browser.width("#frames g", "call_shapes (")
+        browser.click("#frames g", "light (")
+        self.assertAlmostEqual(browser.width("#frames g", "light ("), whole, delta=2)
+        self.assertEqual(browser.width("#frames g", "heavy ("), 0)
+        browser.click("#reset")
+        self.assertGreater(browser.width("#frames g", "heavy ("), whole / 4)
+        browser.evaluate("search('descend')")
+        found = float(re.search(r"([\d.]+)%", browser.texts("#search")[0])[1])
+        self.assertAlmostEqual(found, self.rows["descend"]["children_percent"], delta=0.1)
+        self.assertEqual(browser.problems(), [])
 
     def pprof(self, *args):
         need("go")

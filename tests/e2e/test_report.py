@@ -14,7 +14,7 @@ def rows_of(text):
 def counts_by_symbol(text):
     counts = collections.Counter()
     for words in rows_of(text):
-        counts[" ".join(words[3:])] += int(words[1])
+        counts[words[3]] += int(words[1])
     return counts
 
 

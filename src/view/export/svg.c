@@ -1,4 +1,7 @@
-/* A flame graph that is a picture by itself, and can be zoomed and searched where its script may run. */
+/*
+ * A flame graph that is a picture by itself, and can be zoomed and searched where its script may run. The root is at
+ * the top, where a page opens however deep the stacks are.
+ */
 #include <inttypes.h>
 
 #include "assets.h"
@@ -10,7 +13,7 @@ enum {
     WIDTH = 1200,
     MARGIN = 10,
     ROW = 17,
-    TOP = 58,
+    TITLE_ROW = 26,
     NOTE_ROW = 15,
     BASELINE = 12,
     LABEL_INSET = 3,
@@ -64,7 +67,7 @@ static void put_frame(FILE *out, struct profile *profile, const struct flame *fl
     fputs("</text></g>\n", out);
 }
 
-static void put_frames(FILE *out, struct profile *profile, const struct flame *flame, int bottom)
+static void put_frames(FILE *out, struct profile *profile, const struct flame *flame, int top)
 {
     precip_autovec(uint64_t) next = {0}; /* where the next frame of each depth starts */
     precip_vec_push(&next, 0);
@@ -75,7 +78,7 @@ static void put_frames(FILE *out, struct profile *profile, const struct flame *f
         next.len = node->depth + 1;
         precip_vec_push(&next, start);
         if (width_of(flame, node->total_period) >= NARROWEST_FRAME)
-            put_frame(out, profile, flame, node, start, bottom - (int)(node->depth + 1) * ROW);
+            put_frame(out, profile, flame, node, start, top + (int)node->depth * ROW);
     }
     fputs("</g>\n", out);
 }
@@ -93,24 +96,23 @@ struct precip_error *export_svg(FILE *out, struct profile *profile, const struct
     precip_scoped(trust_fini) struct trust trust = trust_of(profile, spec->event);
     const struct profile_event *event = &profile->events.items[spec->event];
     precip_autofree char *title = precip_format("%" PRIu64 " samples of %s", event->samples, event->name);
-    int bottom = TOP;
+    int top = TITLE_ROW + (int)trust.lines.len * NOTE_ROW + 2 * ROW, height = top;
     precip_vec_each (node, &flame.nodes)
         if (width_of(&flame, node->total_period) >= NARROWEST_FRAME)
-            bottom = MAX(bottom, TOP + (int)(node->depth + 1) * ROW);
-    int height = bottom + 2 * ROW + (int)trust.lines.len * NOTE_ROW;
+            height = MAX(height, top + (int)(node->depth + 2) * ROW);
 
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" width=\"100%%\">\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\">\n"
             "<style><![CDATA[\n%s]]></style>\n<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n",
             WIDTH, height, asset_svg_css);
-    put_text(out, "id=\"title\"", WIDTH / 2, TOP / 2, title);
-    put_text(out, "id=\"reset\" class=\"button\"", MARGIN, TOP / 2, "");
-    put_text(out, "id=\"search\" class=\"button\"", WIDTH - MARGIN, TOP / 2, "");
-    put_frames(out, profile, &flame, bottom);
-    put_text(out, "id=\"details\"", MARGIN, bottom + ROW, "");
+    put_text(out, "id=\"title\"", WIDTH / 2, TITLE_ROW, title);
+    put_text(out, "id=\"reset\" class=\"button\"", MARGIN, TITLE_ROW, "");
+    put_text(out, "id=\"search\" class=\"button\"", WIDTH - MARGIN, TITLE_ROW, "");
+    put_frames(out, profile, &flame, top);
+    put_text(out, "id=\"details\"", MARGIN, top - ROW / 2, "");
     for (size_t i = 0; i < trust.lines.len; i++)
-        put_text(out, "class=\"note\"", MARGIN, bottom + 2 * ROW + (int)i * NOTE_ROW, trust.lines.items[i]);
+        put_text(out, "class=\"note\"", MARGIN, TITLE_ROW + ROW + (int)i * NOTE_ROW, trust.lines.items[i]);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", asset_svg_js);
     return NULL;
 }
