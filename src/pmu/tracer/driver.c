@@ -92,7 +92,7 @@ static void start(struct precip_counter *counter, unsigned flags)
         tracee->charged_ns = tracee->times.running_ns;
     if (flags & PRECIP_EF_RELOAD)
         link->progress_ns = 0;
-    link->counted_ns = tracee->times.running_ns;
+    link->started_ns = link->counted_ns = tracee->times.running_ns;
     link->running = true;
     tracer.period_is_stale = true;
     precip_tracer_wake();
@@ -103,7 +103,7 @@ static void stop(struct precip_counter *counter, unsigned flags)
     struct tracee_counter *link = precip_counter_data(counter);
     if (flags & PRECIP_EF_UPDATE)
         read_counter(counter);
-    precip_tracer_report_loss(&tracer, link);
+    precip_tracer_settle(&tracer, link);
     link->running = false;
     tracer.period_is_stale = true;
 }

@@ -8,11 +8,13 @@
 enum {
     MAX_ADVANCE_TICKS = 2, /* how far samples may run ahead of CPU time */
     USUAL_LAG_TICKS = 16,  /* how far they may be behind at the end, without a loss being reported */
+    CHANCE_DIVISOR = 32,   /* and by what part of their time, for many tasks together */
 };
 
 /* A debt is spread over several stops, so that no one place gets it all. An old one says nothing of the present. */
 #define MAX_PAYMENT_NS (10 * PRECIP_NS_PER_MS)
 #define MAX_DEBT_NS (100 * PRECIP_NS_PER_MS)
+#define RETURN_NS (300 * PRECIP_NS_PER_US)
 #define SYSTEM_TIME_STEP_NS (10 * PRECIP_NS_PER_MS)
 
 /**
@@ -22,22 +24,28 @@ enum {
  */
 static bool call_took_the_time(const struct tracee *tracee, const struct tracee_call *call, bool waited)
 {
-    return call->result != -EINTR && !precip_tracee_restarts(call->result) && (!waited || tracee->displaced) &&
+    /* The thread that the tracer has displaced is back at once; others were preempted earlier. */
+    bool was_displaced = tracee->displaced && precip_now_ns() - tracee->ticked_ns < RETURN_NS;
+    return call->result != -EINTR && !precip_tracee_restarts(call->result) && (!waited || was_displaced) &&
            tracee->charged_system_ns < tracee->stat.own.system_ns + SYSTEM_TIME_STEP_NS;
 }
 
-static void lose(const struct tracee_counter *link, uint64_t missed_ns)
+static void lose(const struct tracee *tracee, uint64_t missed_ns)
 {
-    uint64_t period_ns = precip_tracee_counter_period(link);
-    if (period_ns && missed_ns >= period_ns)
-        precip_counter_lose(link->counter, missed_ns / period_ns);
+    for (const struct tracee_counter *link = tracee->counters; link; link = link->next) {
+        uint64_t period_ns = precip_tracee_counter_period(link);
+        if (period_ns && missed_ns >= period_ns)
+            precip_counter_lose(link->counter, missed_ns / period_ns);
+    }
 }
 
-static void write_off(struct tracee *tracee, uint64_t missed_ns)
+static void write_off_old_debt(struct tracee *tracee, uint64_t tick_ns)
 {
-    tracee->charged_ns += missed_ns;
-    for (const struct tracee_counter *link = tracee->counters; link; link = link->next)
-        lose(link, missed_ns);
+    uint64_t running_ns = tracee->times.running_ns;
+    if (running_ns > tracee->charged_ns + MAX(MAX_DEBT_NS, USUAL_LAG_TICKS * tick_ns)) {
+        lose(tracee, running_ns - tick_ns - tracee->charged_ns);
+        tracee->charged_ns = running_ns - tick_ns;
+    }
 }
 
 /** How many ticks this stop stands for. */
@@ -51,8 +59,7 @@ static int64_t ticks_earned(const struct tracer *tracer, struct tracee *tracee, 
     bool was_on_cpu = tracee->times.queued_ns - before.queued_ns <= precip_now_ns() - tracee->ticked_ns;
     if (call && !(was_on_cpu && call_took_the_time(tracee, call, tracee->times.turns != before.turns)))
         return 0;
-    if (tracee->times.running_ns > tracee->charged_ns + MAX(MAX_DEBT_NS, USUAL_LAG_TICKS * tracer->period_ns))
-        write_off(tracee, tracee->times.running_ns - tracee->charged_ns - tracer->period_ns);
+    write_off_old_debt(tracee, tracer->period_ns);
     int64_t owed = (int64_t)(tracee->times.running_ns - tracee->charged_ns) / (int64_t)tracer->period_ns;
     int64_t most = MAX(MAX_PAYMENT_NS / tracer->period_ns, MAX_ADVANCE_TICKS);
     return MIN(MAX(owed, was_on_cpu && owed > -MAX_ADVANCE_TICKS), most);
@@ -137,8 +144,17 @@ void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const st
             advance(link, tracer->period_ns, &sample, call != NULL);
 }
 
-void precip_tracer_report_loss(const struct tracer *tracer, const struct tracee_counter *link)
+void precip_tracer_settle(struct tracer *tracer, const struct tracee_counter *link)
 {
-    if (link->tracee && link->counted_ns > link->tracee->charged_ns + USUAL_LAG_TICKS * tracer->period_ns)
-        lose(link, link->counted_ns - link->tracee->charged_ns);
+    struct tracee *tracee = link->tracee;
+    if (!tracee || !precip_tracee_counter_period(link))
+        return;
+    /* A short task gets a sample too many or too few by chance, so only the sum over many tells of a loss. */
+    tracer->unsampled_ns += (int64_t)(link->counted_ns - tracee->charged_ns);
+    tracer->settled_ns += link->counted_ns - MIN(link->counted_ns, link->started_ns);
+    tracee->charged_ns = link->counted_ns;
+    if (tracer->unsampled_ns > (int64_t)(USUAL_LAG_TICKS * tracer->period_ns + tracer->settled_ns / CHANCE_DIVISOR)) {
+        lose(tracee, tracer->unsampled_ns);
+        tracer->unsampled_ns = tracer->settled_ns = 0;
+    }
 }

@@ -245,6 +245,7 @@ static void on_stranger(struct tracer *tracer, pid_t tid, bool stopped, int even
     struct tracee *tracee = stopped && event == PTRACE_EVENT_STOP ? add_newborn(tracer, tid) : NULL;
     if (tracee)
         tracee->state = TRACEE_UNCLAIMED;
+    tracer->has_unclaimed |= tracee != NULL;
     consume_report(tid, stopped ? WSTOPPED : WEXITED);
     if (stopped && !tracee)
         ptrace(PTRACE_DETACH, tid, NULL, NULL);
@@ -267,6 +268,7 @@ void precip_tracer_handle(struct tracer *tracer, const siginfo_t *report)
 static void tidy(struct tracer *tracer, struct tracee *tracee, uint64_t now_ns, bool deaths_are_unreported)
 {
     siginfo_t report = {0};
+    tracer->has_unclaimed |= tracee->state == TRACEE_UNCLAIMED;
     if (tracee->state == TRACEE_UNCLAIMED && now_ns - tracee->active_ns > CLAIM_TIMEOUT_NS) {
         pid_t pid = tracee->process->pid;
         pid_t parent = pid == tracee->tid ? (pid_t)precip_procfs_status(pid, "PPid:", 10) : pid;
@@ -285,7 +287,9 @@ void precip_tracer_tidy(struct tracer *tracer)
 {
     uint64_t now_ns = precip_now_ns();
     bool deaths_are_unreported = tracer->has_ended_child;
-    tracer->has_ended_child = false;
+    if (!deaths_are_unreported && !tracer->has_unclaimed)
+        return;
+    tracer->has_ended_child = tracer->has_unclaimed = false;
     /* Backwards, since tracees may go. */
     for (size_t i = tracer->tracees.len; i--;)
         if (i < tracer->tracees.len)

@@ -7,10 +7,10 @@
 #include <semaphore.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/slice.h"
 #include "pmu/tracer/tracer.h"
 
 #define WAKE_SIGNAL (SIGRTMAX - 1)
@@ -19,7 +19,7 @@
 #define LONGEST_WAKE_NS (120 * PRECIP_NS_PER_US) /* from getting a CPU to starting the tick */
 #define RETRY_WAKE_NS PRECIP_NS_PER_MS
 #define LEAVE_TIMEOUT_NS PRECIP_NS_PER_S
-enum { SHARE_OF_DESCRIPTORS = 4 };
+enum { SHARE_OF_DESCRIPTORS = 4, MANY_TRACEES = 64 };
 
 /** `control` is held from a request to its answer. The engine's lock guards `started`, `wanted` and `answer` too. */
 static struct {
@@ -102,8 +102,12 @@ static void serve_report(struct tracer *tracer)
     siginfo_t report = {0};
     /* An ended child of ours would be reported over and over, until its owner has waited for it. */
     int kinds = tracer->has_ended_child ? WSTOPPED : WSTOPPED | WEXITED;
+    /* Waiting for any tracee looks at each, while the one that has stopped stands still. */
+    pid_t awaited = tracer->tracees.len > MANY_TRACEES && tracer->interrupts == 1 ? tracer->last_interrupted : 0;
+    tracer->interrupts = 0;
     precip_engine_unlock();
-    if (waitid(P_ALL, 0, &report, kinds | WNOWAIT | __WALL | __WNOTHREAD) && errno == ECHILD)
+    if (waitid(awaited ? P_PID : P_ALL, awaited, &report, kinds | WNOWAIT | __WALL | __WNOTHREAD) && errno == ECHILD &&
+        !awaited)
         pause();
     precip_engine_lock();
     if (report.si_pid)
@@ -128,29 +132,13 @@ static void serve(struct tracer *tracer, struct ticker *ticker)
     }
 }
 
-/** On a busy CPU, Linux 6.12 and later run a waking thread at once if its time slice is the shorter. */
-static void ask_for_short_slices(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attr = {0};
-    if (!syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0)) {
-        attr.runtime_ns = SHORTEST_TICK_NS;
-        syscall(SYS_sched_setattr, 0, &attr, 0);
-    }
-}
-
 static void *run(void *argument)
 {
     struct tracer *tracer = argument;
     struct ticker ticker = {0};
     struct sigevent wake = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = WAKE_SIGNAL, ._sigev_un._tid = gettid()};
     int code = timer_create(CLOCK_MONOTONIC, &wake, &ticker.timer) ? errno : 0;
-    ask_for_short_slices();
+    precip_ask_for_short_slices();
     precip_engine_lock();
     worker.tid = gettid();
     worker.started = !code;

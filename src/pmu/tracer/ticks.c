@@ -12,15 +12,18 @@ enum { FEW_TRACEES = 16, SWEEP_LOOKS_PER_TICK = 64 };
 /* A thread that is owed samples works in bursts, which are over before a sweep could find it. */
 #define OWED_DORMANT_AFTER_NS (2 * PRECIP_NS_PER_S)
 
-static void interrupt_if_running(struct tracee *tracee)
+static void interrupt_if_running(struct tracer *tracer, struct tracee *tracee)
 {
     struct precip_task_stat stat;
     if (!precip_procfs_stat(tracee->stat_fd, tracee->tid, &stat))
         return;
-    if (stat.state != 'R')
+    if (stat.state != 'R') {
         tracee->rested_turns = tracee->times.turns;
-    else if (!ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL))
+    } else if (!ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL)) {
         tracee->state = TRACEE_INTERRUPTED;
+        tracer->last_interrupted = tracee->tid;
+        tracer->interrupts++;
+    }
     if (strcmp(stat.comm, tracee->stat.comm) != 0)
         precip_task_comm(tracee->tid, stat.comm, false);
     tracee->stat = stat;
@@ -33,7 +36,7 @@ static void look(struct tracer *tracer, struct tracee *tracee, uint64_t now_ns)
     bool has_run = tracee->times.turns != tracee->rested_turns;
     bool is_owed = tracee->times.running_ns > tracee->charged_ns + tracer->period_ns;
     if (has_run) {
-        interrupt_if_running(tracee);
+        interrupt_if_running(tracer, tracee);
         tracee->ticked_ns = tracer->tick_ns;
         tracee->displaced = tracee->stat.cpu == tracer->tick_cpu;
         tracee->active_ns = now_ns = precip_now_ns();

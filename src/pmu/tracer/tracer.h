@@ -59,7 +59,8 @@ struct tracee_counter {
     struct tracee *tracee;
     struct tracee_counter *next;
     bool running;
-    uint64_t counted_ns;  /* the thread's CPU time at the last read */
+    uint64_t started_ns;  /* the thread's CPU time at the start */
+    uint64_t counted_ns;  /* and at the last read */
     uint64_t progress_ns; /* towards the next sample */
 };
 
@@ -75,11 +76,16 @@ struct tracer {
     PRECIP_VEC(struct tracee_process *) processes;
     size_t counters;
     size_t spare_fds;
-    uint64_t tick_ns;   /* when the tracing thread was woken for the last tick */
-    int tick_cpu;       /* where it ran then; -1 if it had to wait */
-    uint64_t period_ns; /* between ticks; 0 while nothing samples */
+    uint64_t tick_ns;    /* when the tracing thread was woken for the last tick */
+    int tick_cpu;        /* where it ran then; -1 if it had to wait */
+    unsigned interrupts; /* since the last wait */
+    pid_t last_interrupted;
+    uint64_t period_ns;   /* between ticks; 0 while nothing samples */
+    uint64_t settled_ns;  /* CPU time of the counters that have stopped since the last loss */
+    int64_t unsampled_ns; /* the part of it that no sample stands for */
     bool period_is_stale;
     bool has_ended_child; /* some tracee is TRACEE_ENDED */
+    bool has_unclaimed;   /* some tracee may be TRACEE_UNCLAIMED */
     bool leaving;
     bool impatient; /* to leave: a transfer that is being completed returns short */
     uint64_t stack[TRACER_STACK_BYTES / sizeof(uint64_t)];
@@ -139,7 +145,7 @@ void precip_tracer_tidy(struct tracer *tracer);
 void precip_tracer_tick(struct tracer *tracer);
 
 /** For a counter that stops: what its thread is still owed, beyond the usual lag, counts as lost samples. */
-void precip_tracer_report_loss(const struct tracer *tracer, const struct tracee_counter *link);
+void precip_tracer_settle(struct tracer *tracer, const struct tracee_counter *link);
 
 /** Samples a tracee that has stopped for a tick. `call` is the system call that it is leaving, or NULL. */
 void precip_tracer_sample(struct tracer *tracer, struct tracee *tracee, const struct user_regs_struct *regs,
