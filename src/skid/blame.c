@@ -9,10 +9,23 @@
 #include "skid/frequency.h"
 #include "skid/stall.h"
 
-enum { LEAST_PEAK = 4, NEARBY = 8, MAX_JUMPS_BLAMED = 6 };
+enum { NEARBY = 8, MAX_JUMPS_BLAMED = 6 };
+
+/** The least peak that a rule looks into, in samples and as a part of the profile. Less is chance, or does not matter.
+ */
+struct threshold {
+    float samples, part;
+};
+
+static const struct threshold STORE_PEAK = {100, 2e-3F}, REFILL_PEAK = {4, 2e-5F}, GROUP_PEAK = {16, 5e-4F};
+
+static bool reaches(const struct skid *skid, float weight, struct threshold least)
+{
+    return weight >= least.samples && weight >= least.part * skid->weight;
+}
 
 struct inquiry {
-    const struct processor *processor;
+    const struct skid *skid;
     uint32_t event;
     struct step *sampled;
     struct share last; /* blames the instruction that ran last */
@@ -56,6 +69,18 @@ static struct share blaming(struct share share, struct step *earlier)
     return share;
 }
 
+/** The return with most samples of the function that a call names. */
+static struct step *usual_return(const struct step *call, uint32_t event)
+{
+    struct step *entry = call->indirect ? NULL : flow_known_step_at(step_routine(call)->flow, step_target(call));
+    struct steps returns = entry ? step_routine(entry)->returns : (struct steps){0};
+    struct step *usual = NULL;
+    for (size_t i = 0; i < returns.len; i++)
+        if (!usual || step_weight(returns.items[i], event) > step_weight(usual, event))
+            usual = returns.items[i];
+    return usual;
+}
+
 /** The usual way into a step, and the samples that came by it. */
 static struct step *way_into(struct step *step, uint32_t event, float *weight)
 {
@@ -63,21 +88,15 @@ static struct step *way_into(struct step *step, uint32_t event, float *weight)
     *weight = site ? site->main_weight : 0;
     if (*weight)
         return site->main_from;
-    struct step *fallen = step_fallen_from(step),
-                *jump = step_inbound(step) && !step_inbound(step)->next ? step_inbound(step)->from : NULL;
-    const struct link *caller =
-        step_is_first(step) ? flow_transfers_to(step_routine(step)->flow, step_addr(step)) : NULL;
-    if (caller && !caller->next && !step_inbound(step))
-        return caller->from;
-    if (fallen && fallen->flow == FLOW_CALL && !fallen->indirect) {
-        struct step *callee = flow_step_at(step_routine(step)->flow, step_target(fallen));
-        return callee && step_routine(callee)->returns.len == 1 ? step_routine(callee)->returns.items[0] : NULL;
-    }
-    if (fallen && fallen->flow == FLOW_CALL)
-        return NULL;
-    if (fallen && jump)
-        return frequency_of(jump, event) >= frequency_of(fallen, event) ? jump : fallen;
-    return fallen ? fallen : jump;
+    struct step *usual = step_fallen_from(step);
+    if (usual && usual->flow == FLOW_CALL)
+        return usual_return(usual, event);
+    const struct link *link = step_is_first(step) ? flow_transfers_to(step_routine(step)->flow, step_addr(step)) : NULL;
+    link = link ? link : step_inbound(step);
+    for (int i = 0; link && i < NEARBY; i++, link = link->next)
+        if (!usual || frequency_of(link->from, event) >= frequency_of(usual, event))
+            usual = link->from;
+    return usual;
 }
 
 /** The step that follows, through a direct jump; NULL after a call, a return or an indirect jump. */
@@ -100,7 +119,7 @@ static void blame_fused_pair(struct inquiry *inquiry)
 {
     const float max_split = 0.1F;
     struct step *branch = inquiry->last.blamed;
-    if (inquiry->processor->retires_fused && branch->flow == FLOW_BRANCH && step_continues_block(branch) &&
+    if (inquiry->skid->processor->retires_fused && branch->flow == FLOW_BRANCH && step_continues_block(branch) &&
         step_insn(branch - 1)->fusible && step_insn(branch - 1)->memory.reads &&
         step_weight(branch, inquiry->event) <= max_split * inquiry->weight)
         take(inquiry, blaming(inquiry->last, branch - 1), inquiry->left);
@@ -112,14 +131,31 @@ static bool blocks_store(struct step *earlier, struct step *later)
     return step_insn(later)->memory.writes && step_stall(earlier) == STALL_MEMORY && step_insn(earlier)->memory.writes;
 }
 
+void blame_note_stall(const struct skid *skid, const struct skid_site *site)
+{
+    struct step *stall = site->main_from;
+    if (!stall || !(stall->slow || (reaches(skid, site->main_weight, STORE_PEAK) && step_insn(stall)->memory.writes)))
+        return;
+    struct routine *routine = step_routine(stall);
+    routine->near_stall = true;
+    bool returns_soon = false;
+    for (size_t i = 0; i < routine->returns.len; i++)
+        returns_soon |= (size_t)(routine->returns.items[i] - stall) <= skid->processor->spill_reach;
+    for (const struct link *call = returns_soon ? flow_transfers_to(routine->flow, routine->start) : NULL; call;
+         call = call->next)
+        step_routine(call->from)->near_stall = true;
+}
+
 /** What waited behind a long stall retires in a burst, and catches some of the interrupts that the stall held up. */
 static void blame_spill(struct inquiry *inquiry)
 {
-    enum { LEAST_STORE_PEAK = 100 };
-    const struct processor *processor = inquiry->processor;
+
+    const struct processor *processor = inquiry->skid->processor;
     struct share share = inquiry->last;
     struct step *last = share.blamed;
-    for (unsigned distance = 1; !last->slow && distance <= processor->spill_reach; distance++) {
+    if (last->slow || (!step_routine(last)->near_stall && last->index >= processor->spill_reach))
+        return;
+    for (unsigned distance = 1; distance <= processor->spill_reach; distance++) {
         float peak;
         struct step *earlier = way_into(share.blamed, inquiry->event, &peak);
         if (!earlier || earlier == last || !step_back(&share, earlier))
@@ -132,7 +168,7 @@ static void blame_spill(struct inquiry *inquiry)
                 take(inquiry, share, limit);
             return;
         }
-        if (explains_all && peak >= LEAST_STORE_PEAK && blocks_store(earlier, last)) {
+        if (explains_all && reaches(inquiry->skid, peak, STORE_PEAK) && blocks_store(earlier, last)) {
             take(inquiry, share, limit);
             return;
         }
@@ -203,7 +239,7 @@ static float refill_after(const struct inquiry *inquiry, struct step *branch)
         return MAX(alone, lower_peak > stands_out * mean ? paired : 0);
     }
     /* A refill takes some twenty cycles, so it cannot dwarf its surroundings as a cache miss does. */
-    if (!inquiry->processor->refill_measured || lower_peak <= stall_stands_out * mean)
+    if (!inquiry->skid->processor->refill_measured || lower_peak <= stall_stands_out * mean)
         return 0;
     return MIN(paired, max_refill * around) * (step_stall(other) == STALL_NONE ? 1 : doubt);
 }
@@ -236,7 +272,7 @@ static void suspect_jump(const struct inquiry *inquiry, struct step *jump, float
 static void blame_refill(struct inquiry *inquiry)
 {
     struct step *first = inquiry->last.blamed;
-    if (inquiry->weight < LEAST_PEAK || step_continues_block(first) || first->slow)
+    if (!reaches(inquiry->skid, inquiry->weight, REFILL_PEAK) || step_continues_block(first) || first->slow)
         return;
     float alone = step_stall(first) == STALL_NONE ? excess(inquiry, survey_arm(inquiry, first, NULL).cheap_peak) : 0;
     struct suspect suspects[MAX_JUMPS_BLAMED] = {0};
@@ -262,10 +298,10 @@ static void blame_refill(struct inquiry *inquiry)
 /** A peak no higher than those after cheap instructions of the block is the end of a retirement group, not a miss. */
 static void spread_over_group(struct inquiry *inquiry)
 {
-    enum { REACH = 2 * NEARBY, LIKE_PEAKS = 2, LEAST_SAMPLES = 16 };
+    enum { REACH = 2 * NEARBY, LIKE_PEAKS = 2 };
     const float alike = 0.5F, quiet = 0.25F;
     struct step *load = inquiry->last.blamed, *start = load;
-    if (inquiry->weight < LEAST_SAMPLES || load->slow || !step_insn(load)->memory.reads)
+    if (!reaches(inquiry->skid, inquiry->weight, GROUP_PEAK) || load->slow || !step_insn(load)->memory.reads)
         return;
     while (load - start < REACH && step_continues_block(start))
         start--;
@@ -295,8 +331,7 @@ static bool is_believable(const struct arrival *arrival, const struct edge *edge
 void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame)
 {
     const struct skid_site *site = arrival->key.site;
-    struct inquiry inquiry = {skid->processor, site->event,  site->step, {.blamed = site->step},
-                              edge->weight,    edge->weight, blame};
+    struct inquiry inquiry = {skid, site->event, site->step, {.blamed = site->step}, edge->weight, edge->weight, blame};
     blame->count = 0;
     bool interrupted = site->treatment == TREAT_INTERRUPT;
     if (is_believable(arrival, edge) && !(interrupted && site->step->repeats)) {

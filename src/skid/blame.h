@@ -11,5 +11,8 @@ struct blame {
     size_t count;
 };
 
+/** Marks the code that a stall before this site can spill into. Call it for every site before blame_edge. */
+void blame_note_stall(const struct skid *skid, const struct skid_site *site);
+
 /** Divides the samples that came by one edge. All arrivals must have been weighed. */
 void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame);

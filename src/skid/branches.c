@@ -34,7 +34,8 @@ static struct step *step_before(struct step *step)
 /** A jump to the next instruction counts too: branch records that are made from a trace cannot see it. */
 static bool runs_into(const struct step *step, const struct step *next)
 {
-    if (step_falls_through(step) && step->flow != FLOW_CALL)
+    if (step->flow == FLOW_JUMP ? step->indirect && !step->has_table
+                                : step_falls_through(step) && step->flow != FLOW_CALL)
         return true;
     const struct link *link = step_inbound(next);
     while (link && link->from != step)

@@ -157,6 +157,7 @@ struct skid {
     struct precip_arena arena;
 
     /* The last solve. */
+    float weight; /* of all arrivals */
     PRECIP_VEC(struct edge) edges;
     PRECIP_VEC(float) odds;
     PRECIP_VEC(struct share) shares;

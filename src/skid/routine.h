@@ -48,6 +48,7 @@ struct routine {
     const struct symbol *symbol; /* NULL between functions */
     const char *name;            /* NULL until routine_name */
     bool linked, opened;
+    bool near_stall; /* it, or a function that it calls, has a stall whose samples may spill */
     uint32_t count;
     uint32_t *step_at_chunk; /* for each few bytes, the step that holds the first */
     struct flow *flow;

@@ -71,6 +71,7 @@ static void total_weights(struct skid *skid)
             seen->shares.count = 0;
         }
         site->weight += arrival->weight;
+        skid->weight += arrival->weight;
     }
 }
 
@@ -149,12 +150,16 @@ void skid_solve(struct skid *skid)
 {
     skid->processor = processor_of(skid->recording);
     skid->odds.len = skid->shares.len = 0;
+    skid->weight = 0;
     precip_vec_reserve(&skid->shares, 2 * skid->observations.len);
     sort_by_district(skid);
     total_weights(skid);
     edges_list(skid);
-    precip_vec_each (listed, &skid->arrivals)
-        paths_weigh(skid, arrival_in_turn(skid, listed));
+    precip_vec_each (listed, &skid->arrivals) {
+        struct arrival *arrival = arrival_in_turn(skid, listed);
+        paths_weigh(skid, arrival);
+        blame_note_stall(skid, arrival->key.site);
+    }
     precip_scoped(precip_vec_fini) blame_list blames = {0};
     precip_vec_each (listed, &skid->arrivals)
         blame_arrival(skid, arrival_in_turn(skid, listed), &blames);
