@@ -73,7 +73,8 @@ struct observation {
     struct observation_key key;
     struct observation *next_of_arrival;
     observation_id id;
-    float weight;
+    float added;  /* for the next solve */
+    float weight; /* in the last */
 
     struct skid_site *site;
     enum skid_how how;

@@ -1,0 +1,37 @@
+/* What the rules of blame share. Each rule takes the part of an edge's samples that its pattern explains. */
+#pragma once
+
+#include "skid/blame.h"
+
+struct inquiry {
+    const struct skid *skid;
+    uint32_t event;
+    struct step *sampled;
+    struct share last; /* blames the instruction that ran last */
+    float weight;      /* of the edge */
+    float left;        /* the weight that no rule has taken */
+    struct blame *blame;
+};
+
+/** The least peak that a rule looks into. Less is chance, or does not matter. */
+struct threshold {
+    float samples;
+    float part; /* of the whole profile */
+};
+
+static inline bool peak_reaches(const struct skid *skid, float weight, struct threshold least)
+{
+    return weight >= least.samples && weight >= least.part * skid->weight;
+}
+
+/** Gives `share` up to `weight` of what is left. */
+void inquiry_take(struct inquiry *inquiry, struct share share, float weight);
+
+/** Moves blame one instruction back. False if the stack would change by more than a verdict can say. */
+bool share_step_back(struct share *share, struct step *earlier);
+
+/** What waited behind a long stall retires in a burst, and catches some of the interrupts that the stall held up. */
+void blame_spill(struct inquiry *inquiry);
+
+/** After a misprediction nothing is in flight, so the interrupt waits for the first instruction of the right path. */
+void blame_refill(struct inquiry *inquiry);

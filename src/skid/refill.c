@@ -1,0 +1,220 @@
+#include <math.h>
+
+#include "skid/frequency.h"
+#include "skid/inquiry.h"
+#include "skid/stall.h"
+
+enum { NEARBY = 8, MAX_SUSPECTS = 6, MAX_LABELS_SEEN = 2048 };
+
+static const struct threshold REFILL_PEAK = {4, 2e-5F};
+
+/** The start of a path out of a jump. Its mispredictions are sampled at the second instruction. */
+struct arm {
+    const struct inquiry *inquiry;
+    struct step *first, *second;
+    float peak;
+};
+
+/** The samples around a jump, without the two peaks that mispredictions would raise. */
+struct surroundings {
+    float sum, count;
+    float cheap_peak; /* the most that an instruction which cannot stall gets */
+};
+
+/** The step that follows, through a direct jump or call; NULL after a return or an indirect one. */
+static struct step *way_out_of(struct step *step)
+{
+    if (step->flow == FLOW_JUMP || step->flow == FLOW_CALL)
+        return step->indirect ? NULL : flow_known_step_at(step_routine(step)->flow, step_target(step));
+    return step_falls_through(step) ? step_after(step) : NULL;
+}
+
+static void count_site(struct surroundings *around, float weight, struct step *before)
+{
+    around->sum += weight;
+    around->count++;
+    if (weight > around->cheap_peak && before && step_stall(before) == STALL_NONE)
+        around->cheap_peak = weight;
+}
+
+static struct surroundings survey_path(const struct arm *arm, struct step *start, const struct step *other_second)
+{
+    struct surroundings around = {0};
+    struct step *before = NULL;
+    for (struct step *step = start; step && around.count < NEARBY; before = step, step = way_out_of(step))
+        count_site(&around, step == arm->second || step == other_second ? 0 : step_weight(step, arm->inquiry->event),
+                   before);
+    return around;
+}
+
+/** The rest of the arm's own block, which no other path runs. */
+static struct surroundings survey_block(const struct arm *arm)
+{
+    struct surroundings around = {0};
+    for (struct step *step = step_after(arm->first); step && step_continues_block(step) && around.count < NEARBY;
+         step = step_after(step))
+        count_site(&around, step == arm->second ? 0 : step_weight(step, arm->inquiry->event), step - 1);
+    return around;
+}
+
+static struct surroundings survey_condition(const struct arm *arm, struct step *branch)
+{
+    struct surroundings around = {0};
+    for (struct step *step = branch; around.count < NEARBY && step_continues_block(step); step--)
+        count_site(&around, step_weight(step, arm->inquiry->event), NULL);
+    return around;
+}
+
+/** The samples that stand out from their neighbours by more than chance. */
+static float excess(const struct arm *arm, float usual)
+{
+    return arm->peak - usual - sqrtf(arm->peak);
+}
+
+/** Whether the samples on the branch itself show that it always comes here. */
+static bool goes_one_way(const struct arm *arm, const struct step *branch)
+{
+    enum { ENOUGH = 16 };
+    const struct skid_site *site = step_site(branch, arm->inquiry->event);
+    if (!site || site->foreseen < ENOUGH)
+        return false;
+    float here = 0;
+    const struct arrival *arrival = &site->arrival;
+    for (const struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
+        here += seen->key.next.addr == step_addr(arm->first) ? seen->weight : 0;
+    return here == site->foreseen;
+}
+
+/** The part of an arm's peak that mispredictions of a conditional branch explain. */
+static float explained_by_branch(const struct arm *arm, struct step *branch)
+{
+    const float stands_out = 2, stall_stands_out = 3, imbalance = 2, max_refill = 1.5F, max_bias = 8, doubt = 0.75F;
+    struct step *other = frequency_other_arm(branch, arm->first);
+    if (!other || other == arm->first || goes_one_way(arm, branch))
+        return 0;
+    struct step *other_second = way_out_of(other);
+    float other_peak = other_second == arm->second ? arm->peak / 2 : step_weight(other_second, arm->inquiry->event);
+    struct surroundings here = survey_path(arm, arm->first, other_second),
+                        there = survey_path(arm, other, other_second), condition = survey_condition(arm, branch);
+    float around = here.sum + there.sum + condition.sum, mean = around / (here.count + there.count + condition.count);
+    float paired = MIN(arm->peak - mean / 2, imbalance * other_peak), lower_peak = MIN(arm->peak, other_peak) - 1;
+    if (step_stall(arm->first) == STALL_NONE) {
+        /* A branch that mostly goes one way is mispredicted only into its rare arm, but both arms must have run. */
+        float alone = MIN(excess(arm, here.cheap_peak), max_bias * (there.sum + other_peak));
+        return MAX(alone, lower_peak > stands_out * mean ? paired : 0);
+    }
+    /* A refill takes some twenty cycles, so it cannot dwarf its surroundings as a cache miss does. */
+    if (!arm->inquiry->skid->processor->refill_measured || lower_peak <= stall_stands_out * mean)
+        return 0;
+    return MIN(paired, max_refill * around) * (step_stall(other) == STALL_NONE ? 1 : doubt);
+}
+
+/** Whether computed jumps lead here, by a table or because nothing else does. */
+static bool is_label(struct step *step)
+{
+    return step->labelled || (!step_is_first(step) && !step->is_target && !step->padding && !step_fallen_from(step));
+}
+
+/** Whether the function's other labels have peaks too, as they must if jumps to this one are hard to predict. */
+static bool has_rival_labels(const struct arm *arm)
+{
+    const float enough = 0.25F;
+    struct routine *routine = step_routine(arm->first);
+    uint32_t start = arm->first->index - MIN(arm->first->index, MAX_LABELS_SEEN / 2);
+    float rivals = 0;
+    for (uint32_t i = start; i < MIN(routine->count, start + MAX_LABELS_SEEN) && rivals < enough * arm->peak; i++) {
+        struct step *step = &routine->steps[i];
+        if (step != arm->first && !step_continues_block(step) && is_label(step))
+            rivals += step_weight(way_out_of(step), arm->inquiry->event);
+    }
+    return rivals >= enough * arm->peak;
+}
+
+/** The same for an indirect jump or call. */
+static float explained_by_computed(const struct arm *arm)
+{
+    if (step_stall(arm->first) != STALL_NONE)
+        return 0;
+    if (step_is_first(arm->first))
+        return excess(arm, survey_path(arm, arm->first, NULL).cheap_peak);
+    float explained = excess(arm, survey_block(arm).cheap_peak);
+    return explained > 0 && has_rival_labels(arm) ? explained : 0;
+}
+
+struct suspects {
+    struct suspect {
+        struct step *jump;
+        float explained, likelihood;
+    } items[MAX_SUSPECTS]; /* the likeliest first */
+};
+
+static void suspect(struct suspects *suspects, const struct arm *arm, struct step *jump, float explained)
+{
+    if (explained <= 0)
+        return;
+    struct suspect added = {jump, explained, explained * frequency_at_most(jump, arm->inquiry->event)};
+    for (struct suspect *kept = suspects->items; kept < suspects->items + MAX_SUSPECTS; kept++) {
+        if (added.likelihood > kept->likelihood) {
+            struct suspect displaced = *kept;
+            *kept = added;
+            added = displaced;
+        }
+    }
+}
+
+static void suspect_computed(struct suspects *suspects, const struct arm *arm)
+{
+    struct step *first = arm->first;
+    const struct skid_site *site = step_site(first, arm->inquiry->event);
+    if (step_is_first(first)) {
+        struct step *call = site && site->main_weight == site->weight ? site->main_from : NULL;
+        if (call && call->flow == FLOW_CALL && call->indirect)
+            suspect(suspects, arm, call, explained_by_computed(arm));
+        return;
+    }
+    struct steps jumps = step_routine(first)->indirect_jumps;
+    float explained = jumps.len && is_label(first) ? explained_by_computed(arm) : 0;
+    for (const struct link *link = step_inbound(first); explained > 0 && link; link = link->next)
+        if (link->from->indirect)
+            suspect(suspects, arm, link->from, explained);
+    for (size_t i = 0; explained > 0 && i < jumps.len; i++)
+        if (!jumps.items[i]->has_table)
+            suspect(suspects, arm, jumps.items[i], explained);
+}
+
+static struct suspects list_suspects(const struct arm *arm)
+{
+    struct suspects suspects = {0};
+    struct step *fallen = step_fallen_from(arm->first);
+    if (fallen && fallen->flow == FLOW_BRANCH)
+        suspect(&suspects, arm, fallen, explained_by_branch(arm, fallen));
+    for (const struct link *link = step_inbound(arm->first); link; link = link->next)
+        if (link->from->flow == FLOW_BRANCH)
+            suspect(&suspects, arm, link->from, explained_by_branch(arm, link->from));
+    suspect_computed(&suspects, arm);
+    return suspects;
+}
+
+void blame_refill(struct inquiry *inquiry)
+{
+    const float echo = 0.5F; /* the most that lands on an arm's third instruction, as a part of its peak */
+    struct share share = inquiry->last;
+    struct arm arm = {inquiry, share.blamed, inquiry->sampled, inquiry->weight};
+    bool is_echo = step_continues_block(arm.first);
+    if (is_echo) {
+        arm = (struct arm){inquiry, arm.first - 1, arm.first, step_weight(arm.first, inquiry->event)};
+        share.blamed = arm.first;
+    }
+    if (step_continues_block(arm.first) || arm.first->slow || !peak_reaches(inquiry->skid, arm.peak, REFILL_PEAK) ||
+        (is_echo && (inquiry->weight > echo * arm.peak || step_stall(arm.second) != STALL_NONE)))
+        return;
+    struct suspects suspects = list_suspects(&arm);
+    float total = 0, scale = inquiry->weight / arm.peak;
+    for (size_t i = 0; i < MAX_SUSPECTS; i++)
+        total += suspects.items[i].likelihood;
+    for (const struct suspect *found = suspects.items; found < suspects.items + MAX_SUSPECTS && found->jump; found++) {
+        struct share moved = share;
+        if (share_step_back(&moved, found->jump))
+            inquiry_take(inquiry, moved, scale * found->explained * found->likelihood / total);
+    }
+}
