@@ -229,6 +229,15 @@ struct precip_error *table_build(struct profile *profile, const struct table_spe
     return NULL;
 }
 
+char *table_remedy(const struct table *table)
+{
+    char *remedy = NULL;
+    for (size_t i = 0; i < table->spec.keys.len && !remedy; i++)
+        if (table->spec.keys.items[i]->remedy)
+            remedy = table->spec.keys.items[i]->remedy(table->profile, table->spec.event);
+    return remedy;
+}
+
 static void value_sets_fini(struct value_sets *known)
 {
     precip_vec_fini(&known->sets);

@@ -37,6 +37,9 @@ PRECIP_MUST_USE struct precip_error *table_build(struct profile *profile, const 
 void table_free(struct table *table);
 PRECIP_DEFINE_AUTO(table)
 
+/** The first of its keys' remedies, or NULL. The caller frees. */
+char *table_remedy(const struct table *table);
+
 static inline double percent_of(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;

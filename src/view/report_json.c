@@ -40,6 +40,9 @@ static struct precip_error *add_event(struct json_object *events, struct profile
     json_set_count(object, "samples", table->samples);
     json_set_count(object, "period", table->period);
     trust_add_json(object, profile, event);
+    precip_autofree char *remedy = table_remedy(table);
+    if (remedy)
+        json_set_text(object, "remedy", remedy);
     struct json_object *rows = json_set_array(object, "rows");
     precip_vec_each (row, &table->rows)
         if (report_shows(options, table, row))

@@ -104,6 +104,11 @@ static void print_summary(const struct screen *screen, const struct table *table
     fprintf(screen->out, "# %s: %" PRIu64 " of event '%s'\n# Event count (approx.): %" PRIu64 "\n#\n",
             table->spec.branches ? "Branches" : "Samples", table->samples, name, table->period);
     trust_print(screen, table->profile, table->spec.event, "# ");
+    precip_autofree char *remedy = table_remedy(table);
+    if (remedy) {
+        fputs("# ", screen->out);
+        text_wrap(screen->out, remedy, screen->width, "#   ");
+    }
     fputs("#\n", screen->out);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "view/annotation.h"
+#include "view/data_types.h"
 #include "view/trust.h"
 
 /* What fits one screen. Shares are in percent of all samples. */
@@ -162,6 +163,9 @@ struct precip_error *summary_print(const struct screen *screen, struct profile *
         print_functions(&summary);
     }
     line_fini(&summary.line);
+    precip_auto(hot_types) *types = NULL;
+    PRECIP_TRY(hot_types_build(profile, event, &(struct hit_filter){0}, &types));
+    data_types_summarise(screen, types);
     screen_printf(screen, STYLE_HEADING, "\nHow far to trust this\n");
     trust_print(screen, profile, event, "  ");
     return NULL;
