@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "profile/accesses.h"
 #include "profile/lanes.h"
 
 enum { INSN_TEXT_MAX = 192 };
@@ -112,6 +113,18 @@ static const char *text_of(struct listing *listing, const struct spot *spot)
     return precip_arena_copy(&listing->arena, named ?: plain, strlen(named ?: plain));
 }
 
+static void name_field(struct listing *listing, struct listing_insn *insn)
+{
+    const struct field *field =
+        profile_access_at(listing->heat->profile, (struct code){listing->function->binary, insn->addr})->field;
+    if (!field)
+        return;
+    precip_autofree char *name =
+        precip_format("%s%s%s", field->type->name, *field->path && *field->path != '[' ? "." : "", field->path);
+    insn->field = precip_arena_copy(&listing->arena, name, strlen(name));
+    insn->type = field->type;
+}
+
 static void keep_spot(struct listing *listing, const struct spot *spot, const struct listing_options *options)
 {
     struct listing_insn insn = {
@@ -126,6 +139,8 @@ static void keep_spot(struct listing *listing, const struct spot *spot, const st
     };
     if (options->source && listing->function->binary)
         insn.source = binary_line_at(listing->function->binary, spot->addr);
+    if (options->fields && spot->valid && spot->blamed.samples)
+        name_field(listing, &insn);
     listing->skipped_after = 0;
     precip_vec_push(&listing->insns, insn);
 }

@@ -3,6 +3,8 @@
 
 #include "profile/heat.h"
 
+struct type;
+
 enum { LISTING_LANES = 5, LISTING_NO_INSN = UINT32_MAX, LISTING_WHOLE = UINT32_MAX };
 
 /** In the order of perf's --percent-type. Local shares are of the function, global ones of the event. */
@@ -25,7 +27,8 @@ struct listing_insn {
     int8_t lane;          /* of its own arrow; -1 if it has none, or the arrow found no room */
     bool ends_arrow;
     uint8_t lanes[LISTING_LANES]; /* enum lane_cell */
-    const char *type, *field;     /* what a sampled instruction touches; NULL where that is not known */
+    const char *field;            /* that a sampled instruction touches, as in "struct order.price"; or NULL */
+    const struct type *type;      /* that holds the field */
 };
 
 /** The samples of one source line. */

@@ -5,7 +5,7 @@
 #include "assets.h"
 #include "profile/flame.h"
 #include "view/annotation.h"
-#include "view/json.h"
+#include "view/html_fields.h"
 #include "view/trust.h"
 
 /* Together these keep the page under 10 MB. */
@@ -14,7 +14,6 @@ enum {
     MAX_FLAME_NODES = 60000,
     MAX_LISTINGS = 300,
     MAX_CODE_BYTES = 4 << 20,
-    TEXT_WIDTH = 200,
     WHOLE_FUNCTION_BYTES = 1024,
     CONTEXT = 6,
 };
@@ -35,12 +34,6 @@ static void page_data_fini(struct page_data *page)
     precip_map_fini(&page->listed);
 }
 
-static void set_shown(struct json_object *object, const char *key, const char *text)
-{
-    precip_autofree char *shown = text_fit(text, TEXT_WIDTH);
-    json_set_text(object, key, shown);
-}
-
 /* NULL for a function that did not fit. */
 static struct json_object *function_object(struct page_data *page, function_id function)
 {
@@ -51,17 +44,15 @@ static struct json_object *function_object(struct page_data *page, function_id f
 static void add_summary(struct page_data *page)
 {
     const struct profile_event *event = &page->profile->events.items[page->table->spec.event];
-    set_shown(page->root, "event", event->name);
-    set_shown(page->root, "processor", event->recording->cpu_description);
+    html_set_text(page->root, "event", event->name);
+    html_set_text(page->root, "processor", event->recording->cpu_description);
     json_set_count(page->root, "samples", event->samples);
     json_set_number(page->root, "seconds", (double)(event->last_time_ns - event->first_time_ns) / 1e9);
     json_set_bool(page->root, "corrected", !page->profile->options.keep_skid);
     precip_scoped(trust_fini) struct trust trust = trust_of(page->profile, page->table->spec.event);
     struct json_object *notes = json_set_array(page->root, "trust");
-    precip_vec_each (note, &trust.lines) {
-        precip_autofree char *safe = text_safe(*note);
-        json_object_array_add(notes, json_text(safe));
-    }
+    precip_vec_each (note, &trust.lines)
+        html_push_text(notes, *note);
 }
 
 static void add_functions(struct page_data *page)
@@ -73,17 +64,16 @@ static void add_functions(struct page_data *page)
         const struct row *row = &table->rows.items[i];
         struct function function = names_function(page->profile->names, row->values[0]);
         struct json_object *object = json_push_object(page->functions);
-        precip_autofree char *name = text_fit_symbol(function.name, TEXT_WIDTH);
+        precip_autofree char *name = text_fit_symbol(function.name, HTML_TEXT_WIDTH);
         precip_map_put(&page->listed, row->values[0], NULL);
         json_set_text(object, "name", name);
-        set_shown(object, "dso", dso_name(function.binary));
+        html_set_text(object, "dso", dso_name(function.binary));
         json_set_number(object, "self", percent_of(row->period, table->period));
         json_set_number(object, "total", percent_of(row->total_period, table->period));
         json_set_count(object, "samples", row->samples);
         if (row->inlined)
             json_set_bool(object, "inlined", true);
-        if (function.binary &&
-            (binary_kind(function.binary) == BINARY_KERNEL || binary_kind(function.binary) == BINARY_MODULE))
+        if (binary_is_kernel(function.binary))
             json_set_bool(object, "kernel", true);
     }
 }
@@ -128,7 +118,7 @@ static void add_flame(struct page_data *page)
         pruned_depth = node->total_period < threshold || is_omitted ? node->depth : UINT32_MAX;
         if (pruned_depth == node->depth)
             continue;
-        precip_autofree char *name = listed ? NULL : text_fit_symbol(node->name, TEXT_WIDTH);
+        precip_autofree char *name = listed ? NULL : text_fit_symbol(node->name, HTML_TEXT_WIDTH);
         json_object_array_add(nodes, json_object_new_uint64(node->depth));
         json_object_array_add(nodes, listed ? json_object_new_uint64(listed - page->listed.items) : json_text(name));
         json_object_array_add(nodes, json_object_new_uint64(node->total_period));
@@ -146,16 +136,16 @@ static void set_figures(struct json_object *object, const struct listing *listin
         json_set_number(object, "margin", shares.margin);
     precip_autofree char *origin = annotation_origin(listing, insn, false);
     if (origin)
-        set_shown(object, "origin", origin);
+        html_set_text(object, "origin", origin);
 }
 
 static void set_source(struct json_object *object, const struct listing *listing, struct source_line source)
 {
     precip_autofree char *where = precip_format("%s:%u", basename(source.file), source.line);
     precip_autofree char *text = annotation_source_text(listing, source);
-    set_shown(object, "line", where);
+    html_set_text(object, "line", where);
     if (*text)
-        set_shown(object, "source", text);
+        html_set_text(object, "source", text);
 }
 
 static void set_jump(struct page_data *page, struct json_object *object, const struct listing *listing,
@@ -179,7 +169,7 @@ static void add_insn(struct page_data *page, struct json_object *insns, const st
     struct json_object *object = json_push_object(insns);
     precip_autofree char *addr = precip_format("%" PRIx64, insn->addr);
     json_set_text(object, "at", addr);
-    set_shown(object, "text", insn->text);
+    html_set_text(object, "text", insn->text);
     if (insn->skipped_before)
         json_set_count(object, "skipped", insn->skipped_before);
     if (insn->blamed.samples || insn->recorded.samples)
@@ -187,7 +177,7 @@ static void add_insn(struct page_data *page, struct json_object *insns, const st
     if (annotation_starts_line(listing, index))
         set_source(object, listing, insn->source);
     if (insn->field)
-        set_shown(object, "field", insn->field);
+        html_set_text(object, "field", insn->field);
     set_jump(page, object, listing, insn);
 }
 
@@ -197,7 +187,7 @@ static struct json_object *code_of(struct page_data *page, const struct hot_func
         page->heat, function, &(struct listing_options){.context = context, .source = true, .fields = true});
     struct json_object *code = json_object_new_object(), *insns = json_set_array(code, "instructions");
     if (listing->problem)
-        set_shown(code, "problem", listing->problem);
+        html_set_text(code, "problem", listing->problem);
     for (uint32_t i = 0; i < listing->insns.len; i++)
         add_insn(page, insns, listing, i);
     return code;
@@ -248,6 +238,9 @@ struct precip_error *html_write(FILE *out, struct profile *profile, uint32_t eve
     struct table_spec spec = {
         .keys = {{&key_symbol}, 1}, .event = event, .filter = *filter, .children = true, .inlines = inlines};
     PRECIP_TRY(table_build(profile, &spec, &page.table));
+    precip_auto(hot_types) *types = NULL;
+    PRECIP_TRY(hot_types_build(profile, event, filter, &types));
+    html_add_fields(page.root, types);
     page.heat = heat_build(profile, event, filter);
     add_summary(&page);
     add_functions(&page);

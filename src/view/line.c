@@ -70,6 +70,12 @@ void line_add_symbol(struct line *line, enum style style, const char *name, size
     line_add(line, style, fitted);
 }
 
+void line_append(struct line *line, const struct line *more)
+{
+    precip_vec_each (span, &more->spans)
+        line_addf(line, span->style, "%.*s", (int)span->length, more->text.items + span->start);
+}
+
 void line_pad(struct line *line, size_t column)
 {
     size_t start = line->text.len, count = column > line->width ? MIN(column - line->width, line_room(line)) : 0;

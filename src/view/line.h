@@ -30,6 +30,8 @@ __attribute__((format(printf, 3, 4))) void line_addf(struct line *line, enum sty
 /** A function's name, shortened to `width` columns or the room left. */
 void line_add_symbol(struct line *line, enum style style, const char *name, size_t width);
 
+void line_append(struct line *line, const struct line *more);
+
 /** Adds spaces up to `column`. */
 void line_pad(struct line *line, size_t column);
 

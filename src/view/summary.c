@@ -52,7 +52,7 @@ static void print_insn(struct summary *summary, const struct listing *listing, c
     line_add(&summary->line, STYLE_PLAIN, insn->text);
     if (insn->field) {
         start_note(summary);
-        line_addf(&summary->line, STYLE_FIELD, "%s%s%s", insn->type, *insn->field ? " ." : "", insn->field);
+        line_add(&summary->line, STYLE_FIELD, insn->field);
     }
     line_print(summary->screen, &summary->line);
 }

@@ -27,7 +27,8 @@ class Browser:
         self.port = next((int(found[1]) for found in ports if found), None)
         if not self.port:
             raise unittest.SkipTest("chromedriver does not start")
-        flags = [*FLAGS, f"--user-data-dir={tempfile.mkdtemp(dir=case.dir)}", *([] if os.geteuid() else ["--no-sandbox"])]
+        sandbox = [] if os.geteuid() else ["--no-sandbox"]
+        flags = [*FLAGS, *sandbox, f"--user-data-dir={tempfile.mkdtemp(dir=case.dir)}"]
         self.prefix = "/session"
         session = self.call("", {"capabilities": {"alwaysMatch": {
             "goog:chromeOptions": {"binary": shutil.which("chromium"), "args": flags},
@@ -60,8 +61,8 @@ class Browser:
 
     def find(self, selector, text=""):
         """The first element that matches and holds the text."""
-        found = self.evaluate("[...document.querySelectorAll(arguments[0])].find((e) => e.textContent.includes(arguments[1]))",
-                              selector, text)
+        found = self.evaluate("[...document.querySelectorAll(arguments[0])]"
+                              ".find((e) => e.textContent.includes(arguments[1]))", selector, text)
         if not found:
             raise AssertionError(f"no {selector} holds {text!r}: {self.texts(selector)[:40]}")
         return found

@@ -46,7 +46,8 @@ class Listing(BrowsedCase):
 
     def test_raw_counts_are_perfs(self):
         theirs = self.perf("annotate", "--stdio", "-n", "-s", "divide").stdout
-        counts = {int(at, 16): int(count) for count, at in re.findall(r"^ +(\d+) +: +([0-9a-f]+):\s+[a-z]", theirs, re.M)}
+        rows = re.findall(r"^ +(\d+) +: +([0-9a-f]+):\s+[a-z]", theirs, re.M)
+        counts = {int(address, 16): int(count) for count, address in rows}
         ours = self.json("annotate", "divide")["functions"][0]["instructions"]
         self.assertEqual({int(insn["address"], 16): insn["raw_samples"] for insn in ours}, counts)
 
@@ -60,6 +61,12 @@ class Listing(BrowsedCase):
         self.assertNotIn("\x1b", text)
         self.assertNotIn("browsed.c", self.text("divide", "--no-source"))
         self.assertNotIn("Raw", self.text("divide", "--skid=off"))
+
+    def test_fields_stand_beside_instructions_and_on_layouts(self):
+        self.assertEqual(hottest(self.json("annotate", "chase")["functions"][0])["field"], "struct link.next")
+        self.assertRegex(self.text("--data-type=link"), r"(?s)struct link.*padding.*next")
+        self.assertIn("type_stat", self.json("annotate", "--type-stat"))
+        self.refused("annotate", "--data-type=lnik", naming="lnik")
 
     def test_line_summary_starts_with_the_slow_line(self):
         self.assertIn("the slow line", self.text("-l", "divide").splitlines()[2])
@@ -92,6 +99,8 @@ class Listing(BrowsedCase):
         self.precip("record", "-e", "cpu-clock:u,task-clock:u", "-o", "two.data", "--", self.program, 10)
         functions = self.json("annotate", "-i", "two.data", "divide")["functions"]
         self.assertEqual([function["event"] for function in functions], ["cpu-clock:u", "task-clock:u"])
+        functions = self.json("annotate", "-i", "two.data", "-e", "task-clock:u", "divide")["functions"]
+        self.assertEqual([function["event"] for function in functions], ["task-clock:u"])
 
     def test_bad_requests_are_refused(self):
         self.refused("annotate", "-s", "divde", naming="did you mean 'divide'")

@@ -66,6 +66,13 @@ class Page(BrowsedCase):
         self.browser.click("#code .link", jump["text"])
         self.browser.find(".insn.chosen", jump["target"][2:])
 
+    def test_hot_field_stands_on_its_layout(self):
+        self.browser.find("#fields h3", "struct link")
+        rows = self.browser.texts("#fields article:first-child tbody tr")
+        self.assertRegex("\n".join(rows), r"(?s)tag.*\(hole\).*weight.*padding.*cache line 1.*%728next.*browsed\.c:\d+")
+        self.browser.click(NAMES, "chase")
+        self.browser.find(".insn.chosen .field", "struct link.next")
+
     def test_theme_switches(self):
         colour = "getComputedStyle(document.body).backgroundColor"
         before = self.browser.evaluate(colour)

@@ -53,7 +53,8 @@ class Top(SandboxCase):
 
     def test_the_last_table_stays_when_the_command_ends(self):
         terminal = Terminal(self, rows=50)
-        terminal.start("top", *FAST, "--", "sh", "-c", f"{self.program} 20; until test -e go; do sleep 0.1; done; exit 3")
+        script = f"{self.program} 20; until test -e go; do sleep 0.1; done; exit 3"
+        terminal.start("top", *FAST, "--", "sh", "-c", script)
         terminal.wait_for("divide")
         (self.dir / "go").touch()
         terminal.assert_restored(3)
@@ -70,7 +71,8 @@ class Top(SandboxCase):
         terminal.quit()
 
     def test_text_has_a_table_for_each_refresh(self):
-        text = self.precip("top", "--stdio", "-d", 0.1, "-E", 2, "--", "sh", "-c", f"{self.program} 30; sleep 0.3").stdout
+        script = f"{self.program} 30; sleep 0.3"
+        text = self.precip("top", "--stdio", "-d", 0.1, "-E", 2, "--", "sh", "-c", script).stdout
         tables = text.split("# Samples:")[1:]
         self.assertGreater(len(tables), 1)
         self.assertEqual(len(re.findall(r"(?m)^ +\d+\.\d\d%", tables[-1])), 2)

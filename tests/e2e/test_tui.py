@@ -26,7 +26,8 @@ class Browsing(BrowsedCase):
     def test_table_shows_the_figures_of_the_report_and_its_trust(self):
         terminal = self.open("report", "--no-children")
         for row in self.json("report")["events"][0]["rows"][:3]:
-            self.assertAlmostEqual(float(terminal.wait_for(rf"([\d.]+)%.* {row['symbol']}$")[1]), row["percent"], delta=0.011)
+            figure = terminal.wait_for(rf"([\d.]+)%.* {row['symbol']}$")[1]
+            self.assertAlmostEqual(float(figure), row["percent"], delta=0.011)
         terminal.press("i")
         terminal.wait_for("How far to trust")
         terminal.wait_for("traced")
@@ -143,6 +144,16 @@ class Browsing(BrowsedCase):
         terminal.wait_for(r"link = link->next")
         terminal.press("Left")
         terminal.wait_for_selected("<chase>")
+        terminal.quit()
+
+    def test_an_instruction_leads_to_its_struct(self):
+        terminal = self.open("annotate", "chase")
+        terminal.wait_for_selected(r"struct link\.next")
+        terminal.press("T")
+        terminal.wait_for(r"\d.* 72 .*next")
+        terminal.wait_for("padding")
+        terminal.press("Left", "Left", "T")
+        terminal.wait_for(r"(?s)Hot fields.*struct link")
         terminal.quit()
 
     def test_events_are_switched(self):

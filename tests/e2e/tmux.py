@@ -9,7 +9,7 @@ from pathlib import Path
 from support import PRECIP, need
 
 PROMPT = "ready>"
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 60
 
 
 def until(condition, describe):

@@ -1,6 +1,7 @@
 #include "view/annotate.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "view/data_types.h"
 #include "view/trust.h"
 #include "view/tui/tui.h"
 
@@ -15,10 +16,12 @@ struct settings {
     struct input_settings input;
     struct hit_filter filter;
     struct annotation_style style;
+    const char *data_type, *event;
     enum option_switch source;
     double percent_limit;
     uint64_t context;
-    bool stdio, tui, json, line_summary, samples, period, quiet;
+    uint32_t first_event; /* found once the profile is loaded */
+    bool stdio, tui, json, line_summary, samples, period, quiet, type_stat;
 };
 
 static void apply_defaults(struct settings *settings)
@@ -30,6 +33,11 @@ static void apply_defaults(struct settings *settings)
         settings->context = everything ? LISTING_WHOLE : UNNAMED_CONTEXT;
     settings->style.hide_source = settings->source == SWITCH_OFF;
     settings->style.unit = settings->samples ? UNIT_SAMPLES : settings->period ? UNIT_PERIOD : UNIT_PERCENT;
+}
+
+static bool is_chosen(const struct settings *settings, uint32_t event)
+{
+    return !settings->event || event == settings->first_event;
 }
 
 static bool is_shown(const struct settings *settings, const struct heat *heat, const struct hot_function *function)
@@ -72,6 +80,8 @@ static void print_text(const struct settings *settings, struct profile *profile)
 {
     struct screen screen = output_paged();
     for (uint32_t event = 0; event < profile->events.len; event++) {
+        if (!is_chosen(settings, event))
+            continue;
         precip_auto(heat) *heat = heat_build(profile, event, &settings->filter);
         print_event(settings, &screen, heat);
     }
@@ -79,7 +89,8 @@ static void print_text(const struct settings *settings, struct profile *profile)
 
 static void print_member(const char *lead, struct json_object *object)
 {
-    printf("%s%s", lead, json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    printf("%s%s", lead,
+           json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(object);
 }
 
@@ -90,6 +101,8 @@ static void print_json(const struct settings *settings, struct profile *profile)
     size_t printed = 0;
     fputs("{\"functions\":[", stdout);
     for (uint32_t event = 0; event < profile->events.len; event++) {
+        if (!is_chosen(settings, event))
+            continue;
         precip_auto(heat) *heat = heat_build(profile, event, &settings->filter);
         precip_vec_each (function, &heat->functions) {
             if (!is_shown(settings, heat, function))
@@ -106,13 +119,36 @@ static void print_json(const struct settings *settings, struct profile *profile)
     puts("}");
 }
 
+static struct precip_error *print_types(const struct settings *settings, struct profile *profile)
+{
+    struct data_types_options options = {settings->data_type, settings->percent_limit, settings->data_type != NULL,
+                                         settings->type_stat};
+    precip_auto(hot_types) *types = NULL;
+    uint32_t event = settings->first_event;
+    PRECIP_TRY(hot_types_build(profile, event, &settings->filter, &types));
+    PRECIP_TRY(options.name && *options.name ? hot_types_check_name(types, options.name) : NULL);
+    if (settings->json) {
+        struct json_object *object = json_object_new_object();
+        json_set_text(object, "event", profile->events.items[event].name);
+        data_types_add_json(object, types, &options);
+        trust_add_json(object, profile, event);
+        json_print(stdout, object);
+        return NULL;
+    }
+    struct screen screen = output_paged();
+    data_types_print(&screen, types, &options);
+    if (!settings->quiet)
+        trust_print(&screen, profile, event, "# ");
+    return NULL;
+}
+
 /* The hottest function of the first event that has any. */
 static struct precip_error *find_first(const struct settings *settings, struct profile *profile, uint32_t *event,
                                        struct code *code)
 {
     for (*event = 0; *event < profile->events.len; ++*event) {
         precip_auto(heat) *heat = heat_build(profile, *event, &settings->filter);
-        if (heat->functions.len) {
+        if (heat->functions.len && is_chosen(settings, *event)) {
             *code = (struct code){heat->functions.items->binary, heat->functions.items->start};
             return NULL;
         }
@@ -146,6 +182,9 @@ static struct precip_error *run(void *given, char **operands, __attribute__((unu
     struct code code;
     PRECIP_TRY(input_load(&settings->input, &profile));
     PRECIP_TRY(hit_filter_check(&settings->filter, profile));
+    PRECIP_TRY(profile_find_event(profile, settings->event, &settings->first_event));
+    if (settings->data_type || settings->type_stat)
+        return print_types(settings, profile);
     PRECIP_TRY(find_first(settings, profile, &event, &code));
     if (settings->json)
         print_json(settings, profile);
@@ -177,6 +216,10 @@ static const struct cli_option options[] = {
      .help = "leave out functions below this share; 0.5 for text without a symbol"},
     {"context", 0, OPTION_COUNT, SETTING(context), "N",
      .help = "print only N instructions around those with samples; 8 for text without a symbol"},
+    {"data-type", 0, OPTION_TEXT, SETTING(data_type), "NAME", "show the layouts of the hot types, or of this one", ""},
+    {"type-stat", 0, OPTION_FLAG, SETTING(type_stat),
+     .help = "say how many samples have a type, and why the rest have none"},
+    {"event", 'e', OPTION_TEXT, SETTING(event), "NAME", .help = "only this event; for types the default is the first"},
     {"quiet", 'q', OPTION_FLAG, SETTING(quiet), .help = "leave out the trust summary"},
     {0},
 };

@@ -17,6 +17,12 @@ function sourceCell(insn) {
   return cell;
 }
 
+function functionStatus(fn) {
+  if (fn.code) return fn.code.problem || `${percentText(fn.self)} · ${countText(fn.samples, "sample")}`;
+  if (fn.inlined) return "it was inlined, so its instructions are in its callers";
+  return fn.samples ? "too light for its code to be in this file" : "it has no samples of its own";
+}
+
 function insnDetail(insn) {
   if (!insn.samples) return insn.raw ? "Samples were recorded here, and belong to what ran before." : "";
   const margin = insn.margin ? ` ± ${insn.margin.toFixed(1)}` : "";
@@ -38,14 +44,10 @@ class CodeView {
   }
 
   show(fn) {
-    const code = fn.code || {instructions: []};
-    const absent = fn.inlined ? "it was inlined: its instructions are in its callers" :
-      fn.samples ? "too light for its code to be in this file" : "it has no samples of its own";
-    this.insns = code.instructions;
+    this.insns = fn.code ? fn.code.instructions : [];
     this.marked = [];
     byId("code-title").textContent = fn.name;
-    byId("code-status").textContent =
-      `${fn.dso} · ${fn.code ? code.problem || `${percentText(fn.self)} · ${countText(fn.samples, "sample")}` : absent}`;
+    byId("code-status").textContent = `${fn.dso} · ${functionStatus(fn)}`;
     byId("code-detail").textContent = "";
     const hot = this.insns.filter((insn) => insn.samples).sort((a, b) => b.percent - a.percent);
     this.draw(hot.length ? hot[0].percent : 0);
@@ -122,7 +124,8 @@ class CodeView {
     const width = (this.insns.reduce((most, insn) => Math.max(most, insn.lane || 0), 0) + 2) * LANE_WIDTH;
     const digits = this.insns.length ? this.insns[this.insns.length - 1].at.length : 0;
     const source = this.insns.some((insn) => insn.source) ? "42%" : "24ch";
-    byId("code-panel").style.cssText = `--arrows:${width}px;--address:calc(${digits}ch + 12px);--source-width:${source}`;
+    byId("code-panel").style.cssText =
+      `--arrows:${width}px;--address:calc(${digits}ch + 12px);--source-width:${source}`;
     byId("code-heading").replaceChildren(element("div", "insn", element("span", "", "Source"),
       element("span", "number", "Blamed"), element("span", "number", this.profile.corrected ? "Raw" : ""),
       element("span", ""), element("span", ""), element("span", "", "Instruction")));

@@ -17,8 +17,9 @@ function flameTree(profile) {
     const parent = path[depth];
     const fn = typeof label === "number" ? profile.functions[label] : null;
     const start = parent.start + parent.filled;
-    path[depth + 1] = {name: fn ? fn.name : label, fn, parent, depth: depth + 1, start, period, filled: 0, children: []};
-    parent.children.push(path[depth + 1]);
+    const node = {name: fn ? fn.name : label, fn, parent, depth: depth + 1, start, period, filled: 0, children: []};
+    path[node.depth] = node;
+    parent.children.push(node);
     parent.filled += period;
   }
   root.period = root.filled;

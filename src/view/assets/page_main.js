@@ -3,7 +3,8 @@
 
 function showSummary(profile, commands) {
   const heaviest = commands.slice().sort((a, b) => b.period - a.period)[0];
-  if (heaviest) byId("title").textContent = heaviest.name + (commands.length > 1 ? ` and ${commands.length - 1} more` : "");
+  const others = commands.length > 1 ? ` and ${commands.length - 1} more` : "";
+  if (heaviest) byId("title").textContent = heaviest.name + others;
   document.title = `${byId("title").textContent} – precip`;
   byId("summary").textContent = [
     `${countText(profile.samples, "sample")} of ${profile.event}`,

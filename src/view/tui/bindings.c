@@ -74,8 +74,7 @@ static void toggle_raw(struct page *page)
 
 static void choose_event(struct page *page, uint64_t event)
 {
-    page->tui->spec.event = event;
-    tui_refresh(page->tui);
+    tui_choose_event(page->tui, event);
 }
 
 static void offer_events(struct page *page)

@@ -106,6 +106,15 @@ static void draw_foot(const struct page *page, struct line *line)
     put(terminal_rows() - 1, line, LOOK_PLAIN);
 }
 
+void tui_draw_busy(struct tui *tui)
+{
+    precip_scoped(line_fini) struct line line = {.limit = terminal_columns()};
+    draw_title(*precip_vec_last(&tui->pages), &line);
+    line_add(&line, STYLE_DIM, " Working…");
+    put(terminal_rows() - 1, &line, LOOK_PLAIN);
+    terminal_show();
+}
+
 void tui_draw(struct tui *tui)
 {
     struct page *page = *precip_vec_last(&tui->pages);

@@ -10,6 +10,7 @@ struct listing_page {
     bool detailed;            /* source lines and fields have been read */
     struct hot_function cold; /* stands in for a function without samples */
     struct listing *listing;
+    uint64_t heat_serial; /* of the heat that the listing borrows; 0 to have it built again */
     struct annotation annotation;
     PRECIP_VEC(uint64_t) jumps; /* the addresses from which jumps were followed */
     char *sought;
@@ -66,10 +67,9 @@ static void restyle(struct page *page)
     page->top = page->cursor - MIN(page->cursor, above);
 }
 
-static void rebuild(struct page *page)
+static void build_listing(struct page *page, const struct heat *heat)
 {
     struct listing_page *shown = as_listing(page);
-    const struct heat *heat = tui_heat(page->tui);
     const struct hot_function *function = heat_function_at(heat, shown->code);
     if (!function) {
         shown->cold = heat_cold_function(page->tui->profile, shown->code);
@@ -82,6 +82,15 @@ static void rebuild(struct page *page)
     page_set_title(page,
                    precip_format("%s  %.2f%%  %s", function->name,
                                  percent_of(function->blamed.period, heat->total.period), dso_name(function->binary)));
+}
+
+static void rebuild(struct page *page)
+{
+    struct listing_page *shown = as_listing(page);
+    const struct heat *heat = tui_heat(page->tui);
+    if (shown->heat_serial != page->tui->heats_made)
+        build_listing(page, heat);
+    shown->heat_serial = page->tui->heats_made;
     restyle(page);
     if (shown->starts_at_hottest)
         to_hottest(page);
@@ -94,6 +103,7 @@ static bool finish(struct page *page)
     if (as_listing(page)->detailed)
         return false;
     as_listing(page)->detailed = page->stale = true;
+    as_listing(page)->heat_serial = 0;
     return true;
 }
 
@@ -187,6 +197,15 @@ static bool undo(struct page *page)
         return false;
     page_jump(page, row_at(shown, shown->jumps.items[--shown->jumps.len]));
     return true;
+}
+
+static void show_layout(struct page *page)
+{
+    const struct listing_insn *insn = selected(as_listing(page));
+    if (insn && insn->type)
+        layout_page_open(page, insn->type);
+    else
+        tui_say(page->tui, "No field is known for this instruction.");
 }
 
 static void search(struct page *page, size_t step)
@@ -296,6 +315,7 @@ static const struct binding bindings[] = {
     {{INPUT_TAB}, next_hottest, "go to the next hottest", "next"},
     {{INPUT_BACK_TAB}, previous_hottest, "go to the one before", NULL},
     {{INPUT_ENTER, INPUT_RIGHT}, follow, "follow a jump or a call", "follow"},
+    {{'T'}, show_layout, "the layout of the struct that the instruction touches", "layout"},
     {{'/'}, ask_search, "search", "search"},
     {{'n'}, search_next, "find the next match", NULL},
     {{'N'}, search_previous, "find the match before", NULL},

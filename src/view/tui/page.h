@@ -1,6 +1,7 @@
 /* What the parts of the terminal UI share: a stack of pages over one profile, and the keys that act on them. */
 #pragma once
 
+#include "profile/hot_types.h"
 #include "view/trust.h"
 #include "view/tui/terminal.h"
 #include "view/tui/tui.h"
@@ -66,14 +67,18 @@ struct tui {
     struct profile *profile;
     struct table_spec spec; /* with the event, the zooms and the choice of raw figures, which all pages follow */
     struct hit_filter unzoomed;
-    char *zoomed_dso, *zoomed_thread;
-    struct heat *heat; /* made on first need */
+    const char *zoomed_dso;
+    char *zoomed_thread;
+    uint64_t revision; /* of a live profile */
+    struct heat *heat; /* these two are made on first need */
+    struct hot_types *types;
+    uint64_t heats_made;
     struct trust trust;
     PRECIP_VEC(struct page *) pages;
     struct menu menu;
     struct prompt prompt;
     char *message;
-    bool frozen, left, needs_drawing;
+    bool frozen, left, needs_drawing, owes_answer;
 };
 
 /** The keys of every page, and those that only a live profile has. */
@@ -92,15 +97,18 @@ size_t page_height(const struct page *page);
 /** Puts the cursor on a row, in the middle of the screen if it was out of sight. */
 void page_jump(struct page *page, size_t row);
 
-/** Marks every page as stale after a change to `spec`. */
+/** Marks every page as stale. */
 void tui_invalidate(struct tui *tui);
+void tui_choose_event(struct tui *tui, uint32_t event);
 const struct heat *tui_heat(struct tui *tui);
 /** Shows a line until the next key. */
 __attribute__((format(printf, 2, 3))) void tui_say(struct tui *tui, const char *format, ...);
 void tui_draw(struct tui *tui);
+/** Answers a key before the work that it asks for: redraws only the title and the foot. */
+void tui_draw_busy(struct tui *tui);
 
-/** These take over `label` or `name`. NULL zooms out. */
-void tui_zoom_dso(struct tui *tui, char *name);
+/** NULL zooms out. `name` is borrowed, and `label` taken over. */
+void tui_zoom_dso(struct tui *tui, const char *name);
 void tui_zoom_thread(struct tui *tui, char *label, int32_t tid);
 
 /** Takes over `label`. */
@@ -117,3 +125,5 @@ void table_page_open(struct tui *tui);
 struct page *listing_page_open(struct tui *tui, struct code code, bool at_code);
 void help_page_open(struct page *page);
 void trust_page_open(struct page *page);
+/** NULL shows the hottest types. */
+void layout_page_open(struct page *page, const struct type *type);

@@ -85,14 +85,14 @@ static void toggle_dso(struct page *page)
     if (tui->zoomed_dso)
         tui_zoom_dso(tui, NULL);
     else if (selected_binary(page))
-        tui_zoom_dso(tui, precip_strdup(binary_name(selected_binary(page))));
+        tui_zoom_dso(tui, binary_name(selected_binary(page)));
     else
         tui_say(tui, "This row is not within one binary.");
 }
 
 static void toggle_kernel(struct page *page)
 {
-    tui_zoom_dso(page->tui, page->tui->zoomed_dso ? NULL : precip_strdup("[kernel.kallsyms]"));
+    tui_zoom_dso(page->tui, page->tui->zoomed_dso ? NULL : "[kernel.kallsyms]");
 }
 
 struct thread_share {
@@ -320,6 +320,17 @@ static void offer_actions(struct page *page)
         menu_add(&tui->menu, precip_format("Zoom into %s", binary_name(selected_binary(page))), press, 'd');
 }
 
+static void show_layouts(struct page *page)
+{
+    const struct type *type = NULL;
+    if (value_of(page, &key_type) || value_of(page, &key_typeoff)) {
+        struct code code = names_code(page->tui->profile->names, selected(page)->row->place);
+        const struct field *field = profile_access_at(page->tui->profile, code)->field;
+        type = field ? field->type : NULL;
+    }
+    layout_page_open(page, type);
+}
+
 static void toggle_relative(struct page *page)
 {
     bool relative = as_table(page)->relative ^= true;
@@ -334,8 +345,7 @@ static void toggle_samples(struct page *page)
 static void step_event(struct page *page, size_t step)
 {
     struct tui *tui = page->tui;
-    tui->spec.event = (tui->spec.event + step) % tui->profile->events.len;
-    tui_refresh(tui);
+    tui_choose_event(tui, (tui->spec.event + step) % tui->profile->events.len);
 }
 
 static void next_event(struct page *page)
@@ -360,6 +370,7 @@ const struct binding table_bindings[] = {
     {{'c'}, turn_direction, "switch between callers and callees", "callers"},
     {{'t'}, toggle_thread, "zoom into a thread of the row, or out", "thread"},
     {{'d'}, toggle_dso, "zoom into the row's binary, or out", "DSO"},
+    {{'T'}, show_layouts, "the layouts of the hottest structs, or of the row's", "fields"},
     {{'k'}, toggle_kernel, "zoom into the kernel, or out", NULL},
     {{'F'}, toggle_relative, "take percentages of the rows shown, or of the whole event", NULL},
     {{'L'}, ask_limit, "hide rows below a percentage", NULL},

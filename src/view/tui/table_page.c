@@ -60,12 +60,21 @@ void table_page_rearrange(struct page *page)
     page_jump(page, found < page->row_count ? found : 0);
 }
 
+/* `children` is left out: a table turns it off where it does not apply. */
+static bool answers_to(const struct table *table, const struct table_spec *spec)
+{
+    const struct table_spec *own = table ? &table->spec : NULL;
+    return own && own->event == spec->event && own->raw == spec->raw && own->filter.dsos == spec->filter.dsos &&
+           own->filter.one_thread == spec->filter.one_thread && own->filter.tid == spec->filter.tid &&
+           own->keys.len == spec->keys.len &&
+           !memcmp(own->keys.items, spec->keys.items, own->keys.len * sizeof(*own->keys.items));
+}
+
 /* What cannot be built gives way to the plain table of functions, which cannot fail. */
 static void build_table(struct page *page)
 {
     struct tui *tui = page->tui;
     struct outline *outline = &as_table(page)->outline;
-    table_free(precip_move(&outline->table));
     for (struct precip_error *error; (error = table_build(tui->profile, &tui->spec, &outline->table));) {
         tui_say(tui, "%s", precip_error_message(error));
         precip_error_free(error);
@@ -76,7 +85,22 @@ static void build_table(struct page *page)
 
 static void rebuild(struct page *page)
 {
-    build_table(page);
+    struct table_page *shown = as_table(page);
+    struct table **table = &shown->outline.table;
+    if (shown->revision != page->tui->revision) {
+        shown->revision = page->tui->revision;
+        table_free(precip_move(table));
+        table_free(precip_move(&shown->spare));
+    }
+    if (!answers_to(*table, &page->tui->spec)) {
+        struct table *spare = shown->spare;
+        shown->spare = *table;
+        *table = spare;
+    }
+    if (!answers_to(*table, &page->tui->spec)) {
+        table_free(precip_move(table));
+        build_table(page);
+    }
     table_page_rearrange(page);
 }
 
@@ -208,6 +232,7 @@ static bool undo(struct page *page)
 static void fini(struct page *page)
 {
     outline_fini(&as_table(page)->outline);
+    table_free(as_table(page)->spare);
 }
 
 static const struct page_type table_type = {

@@ -8,6 +8,8 @@
 struct table_page {
     struct page page;
     struct outline outline;
+    struct table *spare;        /* the one shown before, which makes going back quick */
+    uint64_t revision;          /* of the profile that both were built from */
     uint64_t selected_id;       /* by which the cursor finds its entry again after a rebuild; 0 to stay on the first */
     bool relative;              /* percentages are of the rows shown, not of the event */
     struct column_list columns; /* the figures, then the keys */

@@ -12,6 +12,7 @@ struct precip_error *tui_open(const struct tui_options *options, struct tui **tu
     PRECIP_TRY(terminal_open());
     *tui = precip_new(struct tui);
     (*tui)->options = *options;
+    (*tui)->owes_answer = true;
     return NULL;
 }
 
@@ -26,8 +27,8 @@ void tui_free(struct tui *tui)
     menu_close(&tui->menu);
     precip_vec_fini(&tui->prompt.text);
     heat_free(tui->heat);
+    hot_types_free(tui->types);
     trust_fini(&tui->trust);
-    free(tui->zoomed_dso);
     free(tui->zoomed_thread);
     free(tui->message);
     free(tui);
@@ -57,35 +58,46 @@ void page_set_title(struct page *page, char *title)
 
 void tui_invalidate(struct tui *tui)
 {
-    heat_free(precip_move(&tui->heat));
     precip_vec_each (page, &tui->pages)
         (*page)->stale = true;
     tui->needs_drawing = true;
 }
 
+static void forget_sums(struct tui *tui)
+{
+    heat_free(precip_move(&tui->heat));
+    hot_types_free(precip_move(&tui->types));
+    tui_invalidate(tui);
+}
+
+void tui_choose_event(struct tui *tui, uint32_t event)
+{
+    tui->spec.event = event;
+    trust_fini(&tui->trust);
+    tui->trust = trust_of(tui->profile, event);
+    forget_sums(tui);
+}
+
 void tui_refresh(struct tui *tui)
 {
-    trust_fini(&tui->trust);
-    tui->trust = trust_of(tui->profile, tui->spec.event);
-    tui_invalidate(tui);
+    tui->revision++;
+    tui_choose_event(tui, tui->spec.event);
 }
 
+/* Only the filter's threads apply, so that a followed call shows its samples wherever it leads. */
 const struct heat *tui_heat(struct tui *tui)
 {
-    if (!tui->heat)
-        tui->heat = heat_build(tui->profile, tui->spec.event,
-                               &(struct hit_filter){.comms = tui->spec.filter.comms,
-                                                    .one_thread = tui->spec.filter.one_thread,
-                                                    .tid = tui->spec.filter.tid});
-    return tui->heat;
+    struct hit_filter threads = tui->spec.filter;
+    threads.dsos = threads.symbols = NULL;
+    tui->heats_made += !tui->heat;
+    return tui->heat = tui->heat ?: heat_build(tui->profile, tui->spec.event, &threads);
 }
 
-void tui_zoom_dso(struct tui *tui, char *name)
+void tui_zoom_dso(struct tui *tui, const char *name)
 {
-    free(tui->zoomed_dso);
     tui->zoomed_dso = name;
     tui->spec.filter.dsos = name ?: tui->unzoomed.dsos;
-    tui_invalidate(tui);
+    forget_sums(tui);
 }
 
 void tui_zoom_thread(struct tui *tui, char *label, int32_t tid)
@@ -94,7 +106,7 @@ void tui_zoom_thread(struct tui *tui, char *label, int32_t tid)
     tui->zoomed_thread = label;
     tui->spec.filter.one_thread = label || tui->unzoomed.one_thread;
     tui->spec.filter.tid = label ? tid : tui->unzoomed.tid;
-    tui_invalidate(tui);
+    forget_sums(tui);
 }
 
 void tui_say(struct tui *tui, const char *format, ...)
@@ -131,6 +143,8 @@ static struct page *current_page(struct tui *tui)
 {
     struct page *page = *precip_vec_last(&tui->pages);
     if (page->stale) {
+        if (tui->owes_answer)
+            tui_draw_busy(tui);
         page->stale = false;
         page->type->rebuild(page);
     }
@@ -157,7 +171,7 @@ static void handle(struct tui *tui, int input)
 {
     struct page *page = current_page(tui);
     free(precip_move(&tui->message));
-    tui->needs_drawing = true;
+    tui->needs_drawing = tui->owes_answer = true;
     if (input == INPUT_HANG_UP)
         tui->left = true;
     else if (input == INPUT_RESIZE)
@@ -180,6 +194,7 @@ static void serve_once(struct tui *tui, int timeout_ms)
     } else if (tui->needs_drawing) {
         struct page *page = current_page(tui);
         tui_draw(tui);
+        tui->owes_answer = false;
         tui->needs_drawing = page->type->finish && page->type->finish(page);
     }
 }
