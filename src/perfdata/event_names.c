@@ -63,6 +63,8 @@ static char *bare_name(const struct recording *recording, const struct recording
 static char *name_of(const struct recording *recording, const struct recording_event *event)
 {
     const struct perf_event_attr *attr = &event->attr;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        return bare_name(recording, event);
     bool filtered = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
     precip_autofree char *name = bare_name(recording, event);
     precip_autofree char *modifiers = precip_format(

@@ -3,7 +3,7 @@
 #include "perfdata/data_source.h"
 
 enum { CAP_BRANCH_TARGET = 5, CAP_ZEN4 = 11 };
-enum { DATA_RETURN = 34, DATA_TAKEN, DATA_MISPREDICTED, DATA_BRANCH, DATA_IP_INVALID };
+enum { DATA_MISPREDICTED = 36, DATA_BRANCH, DATA_IP_INVALID };
 enum { DATA2_REMOTE = 4, DATA2_SOURCE_HIGH = 6 };
 enum {
     DATA3_LOAD = 0,
@@ -28,12 +28,22 @@ enum {
     SOURCE_EXTENSION_MEMORY = 8,
 };
 
+struct ibs_op {
+    uint64_t ip, linear_addr, physical_addr, branch_target; /* 0 where not valid */
+    uint16_t tag_to_retire, miss_latency;                   /* cycles */
+    uint8_t source;        /* where a missing load was served from, in the hardware's numbering */
+    bool extended_sources; /* Zen 4 renumbered them */
+    bool is_branch, mispredicted;
+    bool is_load, is_store, locked, remote;
+    bool l1_miss, l2_miss, l1_tlb_miss, l2_tlb_miss;
+};
+
 static bool bit(uint64_t word, unsigned position)
 {
     return word >> position & 1;
 }
 
-bool ibs_op_decode(struct precip_bytes raw, struct ibs_op *op)
+static bool decode_op(struct precip_bytes raw, struct ibs_op *op)
 {
     struct precip_cursor cursor = precip_cursor_over(raw.data, raw.size);
     uint32_t caps = precip_cursor_u32(&cursor);
@@ -48,15 +58,12 @@ bool ibs_op_decode(struct precip_bytes raw, struct ibs_op *op)
         .linear_addr = bit(data3, DATA3_LINEAR_VALID) ? linear : 0,
         .physical_addr = bit(data3, DATA3_PHYSICAL_VALID) ? physical : 0,
         .branch_target = bit(caps, CAP_BRANCH_TARGET) && bit(data, DATA_BRANCH) ? precip_cursor_u64(&cursor) : 0,
-        .completion_to_retire = (uint16_t)data,
         .tag_to_retire = (uint16_t)(data >> 16),
         .miss_latency = (uint16_t)(data3 >> DATA3_LATENCY),
         .source = (data2 & 7) | (bit(caps, CAP_ZEN4) ? (data2 >> DATA2_SOURCE_HIGH & 3) << 3 : 0),
         .extended_sources = bit(caps, CAP_ZEN4),
         .is_branch = bit(data, DATA_BRANCH),
-        .taken = bit(data, DATA_TAKEN),
         .mispredicted = bit(data, DATA_MISPREDICTED),
-        .is_return = bit(data, DATA_RETURN),
         .is_load = bit(data3, DATA3_LOAD),
         .is_store = bit(data3, DATA3_STORE),
         .locked = bit(data3, DATA3_LOCKED),
@@ -117,7 +124,7 @@ void ibs_complete_sample(struct record *record)
 {
     struct sample *sample = &record->sample;
     struct ibs_op op;
-    if (!ibs_op_decode(sample->raw, &op))
+    if (!decode_op(sample->raw, &op))
         return;
     if (!sample->addr)
         sample->addr = op.linear_addr;
@@ -129,4 +136,6 @@ void ibs_complete_sample(struct record *record)
         sample->weight2 = op.tag_to_retire;
     if (!sample->data_src)
         sample->data_src = data_source_of(&op);
+    if (!sample->branch_count && op.is_branch && op.ip)
+        sample_set_own_branch(sample, op.branch_target, op.mispredicted, op.tag_to_retire);
 }

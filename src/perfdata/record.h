@@ -33,6 +33,7 @@ struct sample {
     struct precip_bytes counts; /* PERF_SAMPLE_READ, in the attr's read_format */
     uint16_t weight2, weight3;  /* the rest of PERF_SAMPLE_WEIGHT_STRUCT: on x86, instruction and retire latency */
     uint64_t transaction, cgroup, data_page_size, code_page_size;
+    struct perf_branch_entry own_branch; /* what `branches` points to where IBS or SPE sampled a branch */
 };
 
 /** MMAP and MMAP2. */
@@ -73,6 +74,14 @@ struct record {
         } ksymbol;
     };
 };
+
+static inline void sample_set_own_branch(struct sample *sample, uint64_t target, bool mispredicted, uint16_t cycles)
+{
+    sample->own_branch = (struct perf_branch_entry){
+        .from = sample->ip, .to = target, .mispred = mispredicted, .predicted = !mispredicted, .cycles = cycles};
+    sample->branches = &sample->own_branch;
+    sample->branch_count = 1;
+}
 
 static inline unsigned record_cpumode(const struct record *record)
 {

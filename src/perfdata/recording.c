@@ -86,16 +86,15 @@ bool recording_event_is_spe(const struct recording_event *event)
 
 static void lay_out(struct recording *recording, struct recording_event *event)
 {
-    const uint64_t memory_fields = PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_SRC;
+    const uint64_t decoded = PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_BRANCH_STACK;
     event->layout = layout_of(&event->attr);
     event->layout.is_ibs_op = !strcmp(event->pmu, "ibs_op") && event->attr.sample_type & PERF_SAMPLE_RAW;
     event->sample_fields = event->attr.sample_type;
     if (event->layout.is_ibs_op || recording_event_is_spe(event))
-        event->sample_fields |=
-            memory_fields | (event->sample_fields & PERF_SAMPLE_WEIGHT ? 0 : PERF_SAMPLE_WEIGHT_STRUCT);
+        event->sample_fields |= decoded | (event->sample_fields & PERF_SAMPLE_WEIGHT ? 0 : PERF_SAMPLE_WEIGHT_STRUCT);
     if (recording_event_is_spe(event))
-        event->sample_fields |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-                                PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK;
+        event->sample_fields |=
+            PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
     recording->layouts_differ |= event->layout.time != recording->events.items->layout.time;
 }
 

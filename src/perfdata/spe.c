@@ -24,7 +24,6 @@ struct spe_sampler {
     const struct input_file *file;
     PRECIP_VEC(struct area *) areas; /* those with an operation, newest first */
     PRECIP_MAP(struct task_of) tid_of_cpu, pid_of_tid;
-    struct perf_branch_entry branch;
 };
 
 void spe_trace_describe(struct spe_trace *trace, struct precip_cursor info)
@@ -189,20 +188,10 @@ static void find_task(struct spe_sampler *sampler, const struct area *area, stru
     sample->pid = process ? process->id : sample->tid;
 }
 
-static void add_branch(struct spe_sampler *sampler, const struct spe_operation *operation, struct sample *sample)
+static uint64_t branch_target(const struct spe_operation *operation)
 {
-    bool mispredicted = operation->events & SPE_MISPREDICTED;
-    /* The target of a branch that was not taken is the next instruction. */
-    uint64_t next = operation->pc + sizeof(uint32_t);
-    sampler->branch = (struct perf_branch_entry){
-        .from = operation->pc,
-        .to = operation->events & SPE_NOT_TAKEN || !operation->branch_target ? next : operation->branch_target,
-        .mispred = mispredicted,
-        .predicted = !mispredicted,
-        .cycles = operation->total_latency,
-    };
-    sample->branches = &sampler->branch;
-    sample->branch_count = 1;
+    bool taken = !(operation->events & SPE_NOT_TAKEN);
+    return taken ? operation->branch_target : operation->pc + sizeof(uint32_t);
 }
 
 static void make_sample(struct spe_sampler *sampler, const struct area *area, struct record *sample)
@@ -228,7 +217,8 @@ static void make_sample(struct spe_sampler *sampler, const struct area *area, st
     };
     find_task(sampler, area, sample);
     if (operation->class == SPE_BRANCH)
-        add_branch(sampler, operation, &sample->sample);
+        sample_set_own_branch(&sample->sample, branch_target(operation), operation->events & SPE_MISPREDICTED,
+                              operation->total_latency);
 }
 
 bool spe_sampler_next(struct spe_sampler *sampler, uint64_t before_ns, struct record *sample)

@@ -1,6 +1,8 @@
 #include "perfdata/tracepoints.h"
 
 #include <event-parse.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 /* libtraceevent trusts a sample's own 16-bit offsets and lengths, so it gets a copy with room for the largest. */
 enum { PADDED_SIZE = 4 * (UINT16_MAX + 1) };
@@ -9,6 +11,7 @@ struct tracepoint {
     uint64_t key;
     struct tep_handle *handle; /* its own, so that a sample can only be printed by the format that was checked */
     size_t fields_size;
+    bool damaged;
 };
 
 struct tracepoint_printer {
@@ -55,6 +58,11 @@ static void parse(struct tracepoint *tracepoint, const struct recording *recordi
         tracepoint->fields_size = MAX(end_of_fields(event->format.common_fields), end_of_fields(event->format.fields));
 }
 
+static bool can_print(const struct tracepoint *tracepoint, struct precip_bytes raw)
+{
+    return tracepoint->fields_size && tracepoint->fields_size <= raw.size;
+}
+
 static void print(struct tracepoint_printer *printer, struct tep_handle *handle, struct precip_bytes raw)
 {
     if (!printer->padded) {
@@ -68,18 +76,49 @@ static void print(struct tracepoint_printer *printer, struct tep_handle *handle,
     memset(printer->padded, 0, raw.size);
 }
 
-const char *tracepoint_text(const struct recording *recording, const struct record *sample)
+/*
+ * libtraceevent can crash or loop on a damaged format, so a child process tries each one first: on the sample in hand,
+ * and on one of zeroes, which finds a division by a field.
+ */
+static bool survives_trial(struct tracepoint *tracepoint, const struct recording *recording, struct precip_bytes raw)
+{
+    enum { TRIAL_SECONDS = 2, TYPE_SIZE = 2 };
+    pid_t child = fork();
+    if (!child) {
+        prctl(PR_SET_DUMPABLE, 0);
+        close(STDERR_FILENO);
+        alarm(TRIAL_SECONDS);
+        parse(tracepoint, recording);
+        if (can_print(tracepoint, raw)) {
+            uint8_t *zeroes = memcpy(precip_alloc(raw.size, 1), raw.data, MIN(raw.size, TYPE_SIZE));
+            print(recording->printer, tracepoint->handle, raw);
+            print(recording->printer, tracepoint->handle, (struct precip_bytes){zeroes, raw.size});
+        }
+        _exit(EXIT_SUCCESS);
+    }
+    int status = 0;
+    if (child > 0)
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    return !status;
+}
+
+const char *tracepoint_text(const struct recording *recording, const struct record *sample, struct kernel_namer namer)
 {
     struct tracepoint_printer *printer = recording->printer;
     const struct perf_event_attr *attr = &recording->events.items[sample->event].attr;
-    if (attr->type != PERF_TYPE_TRACEPOINT)
+    if (attr->type != PERF_TYPE_TRACEPOINT || !sample->sample.raw.size)
         return "";
     bool is_new;
     struct tracepoint *tracepoint = precip_map_put(&printer->parsed, attr->config, &is_new);
     if (is_new)
+        tracepoint->damaged = !survives_trial(tracepoint, recording, sample->sample.raw);
+    if (tracepoint->damaged)
+        return "[the format of this tracepoint cannot be printed]";
+    if (is_new)
         parse(tracepoint, recording);
-    if (!tracepoint->fields_size || tracepoint->fields_size > sample->sample.raw.size)
+    if (!can_print(tracepoint, sample->sample.raw))
         return "";
+    tep_set_function_resolver(tracepoint->handle, namer.name, namer.context);
     print(printer, tracepoint->handle, sample->sample.raw);
     return printer->text.buffer ? printer->text.buffer : "";
 }

@@ -32,6 +32,7 @@ static struct perf_event_attr attr_for_output(const struct recording *input, con
     attr.branch_sample_type &= ~BRANCH_SAMPLE_COUNTERS;
     attr_set_flags(&attr, attr_flags(&attr) &
                               ~(UINT64_C(1) << ATTR_BIT_DEFER_CALLCHAIN | UINT64_C(1) << ATTR_BIT_DEFER_OUTPUT));
+    /* A member that its leader read has no period, and perf would take it for a mere counter. */
     if (is_read_by_leader && !attr.sample_period)
         attr.sample_period = 1;
     if (event_has_stacks(event)) {
@@ -39,7 +40,8 @@ static struct perf_event_attr attr_for_output(const struct recording *input, con
         attr.exclude_callchain_user = true; /* as in precip's own recordings: the frames are not the kernel's */
     }
     /* perf would show a file with branch stacks by branch, which these were not recorded for. */
-    if (recording_event_is_spe(event) || attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+    if (!(event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK) ||
+        attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         drop_branch_stack(&attr);
     return attr;
 }

@@ -51,7 +51,24 @@ void payload_branches(text_buffer *text, const struct sample *sample)
     }
 }
 
+static char *name_kernel_function(void *space, unsigned long long *run_addr, char **module)
+{
+    struct code code = space ? space_resolve(space, *run_addr, UINT64_MAX) : (struct code){0};
+    const struct symbol *symbol = code.binary ? binary_symbol_at(code.binary, code.addr) : NULL;
+    if (!symbol)
+        return NULL;
+    *run_addr -= code.addr - symbol->start;
+    *module = NULL;
+    return (char *)binary_symbol_name(code.binary, symbol);
+}
+
 void payload_tracepoint(text_buffer *text, const struct recording *recording, const struct record *sample)
 {
-    format_safe(text, tracepoint_text(recording, sample));
+    format_safe(text, tracepoint_text(recording, sample, (struct kernel_namer){name_kernel_function, NULL}));
+}
+
+void payload_trace(text_buffer *text, const struct recording *recording, const struct replayed *sample)
+{
+    struct kernel_namer namer = {name_kernel_function, sample->kernel_space};
+    format_safe(text, tracepoint_text(recording, sample->record, namer));
 }

@@ -108,6 +108,22 @@ def every_field(order):
     return built
 
 
+def tracepoint(printed, order="<"):
+    """Samples of a tracepoint with two fields, which its format prints as `printed` says."""
+    built = Builder(order)
+    built.event("", kind=2, config=7, fields=RAW)
+    fields = [("unsigned short common_type", 0, 2), ("int whole", 4, 4), ("int parts", 8, 4)]
+    common, *own = (f"\tfield:{name};\toffset:{at};\tsize:{size};\tsigned:0;\n" for name, at, size in fields)
+    text = f"name: share\nID: 7\nformat:\n{common}\n{''.join(own)}\nprint fmt: {printed}\n".encode()
+    built.features[1] = (b"\x17\x08Dtracing0.6\0" + built.pack("BBI", order == ">", 8, 4096) + b"header_page\0"
+                         + bytes(8) + b"header_event\0" + bytes(8) + built.pack("II", 0, 1) + b"test\0"
+                         + built.pack("IQ", 1, len(text)) + text)
+    built.process()
+    for parts in 3, 0:
+        built.sample(TEXT, 1000, built.pack("IHxxii", 12, 7, 12, parts))
+    return built
+
+
 def spe_operation(pc, ticks, events=2, address=None, source=None, store=False, target=None, tid=PID, latency=20):
     """The packets of one operation in user mode: a load or store if it has an address, a branch if it has a target."""
     packets = struct.pack("<BQ", 0xb0, 1 << 63 | pc)
@@ -156,7 +172,7 @@ def spe_on_two_cpus(version=1):
 
 
 def ibs():
-    """Raw op samples: an L1 hit, a locked load from DRAM that missed both TLBs, a store that hit L2, and no access."""
+    """Raw op samples: an L1 hit, a locked DRAM load that missed both TLBs, a store in L2, a mispredicted branch."""
     built = Builder(cpu_id="AuthenticAMD,25,17,1")
     built.event("ibs_op//", kind=IBS_TYPE, fields=RAW, pmu="ibs_op")
     built.process()
@@ -165,6 +181,7 @@ def ibs():
            (0, 0)]
     for i, (data2, data3) in enumerate(ops):
         ip = TEXT + 16 * i
-        registers = built.pack("I7Q", 0x81f, 3 << 17, ip, (50 + i) << 16, data2, data3, 0x7f0000 + i, 0x120000 + i)
+        data = (50 + i) << 16 | (0 if data3 else 7 << 35)
+        registers = built.pack("I8Q", 0x83f, 3 << 17, ip, data, data2, data3, 0x7f0000 + i, 0x120000 + i, TEXT + 0x800)
         built.sample(ip, 1000 + i, built.pack("I", len(registers)) + registers, misc=USER | EXACT)
     return built

@@ -107,6 +107,18 @@ class Descriptions(Built):
         self.refused("evlist", "-i", self.save(built.file()), naming="16384 events")
 
 
+class Tracepoints(Built):
+    def test_the_name_and_the_fields_come_from_the_format(self):
+        for order in "<>":
+            built = built_files.tracepoint('"whole=%d parts=%d", REC->whole, REC->parts', order)
+            self.assertEqual(self.script(self.save(built.file()), "event,trace"),
+                             [["test:share:", "whole=12", f"parts={parts}"] for parts in (3, 0)])
+
+    def test_a_format_that_divides_by_zero_does_not_crash(self):
+        path = self.save(built_files.tracepoint('"%d", REC->whole / REC->parts').file())
+        self.assertEqual(len(self.script(path, "event,trace")), 2)
+
+
 class Spe(Built):
     def test_operations_decode_as_in_perf(self):
         for version in 1, 2:
@@ -167,6 +179,8 @@ class Ibs(Built):
                          [int(found, 16) for found in re.findall(r"IbsDCPhysAd:\s*(\w+)", dump)])
         self.assertEqual([line[1] for line in ours], re.findall(r"DcMissLat\s*(\d+)", dump)[:3])
         self.assertEqual(set(self.shares(path, "local_ins_lat")), set(re.findall(r"TagToRetCtr\s*(\d+)", dump)))
+        self.assertEqual(dump.count("OpBrnMisp 1"), 1)
+        self.assertEqual(self.script(path, "brstack")[3], [f"{TEXT + 48:#x}/{TEXT + 0x800:#x}/M/-/-/53//-"])
 
     def test_memory_keys(self):
         path = self.save(built_files.ibs().file())
