@@ -13,7 +13,7 @@ enum {
 
 struct source {
     struct stream stream;
-    uint64_t newest_ns;
+    uint64_t newest_ns; /* of the last record that had a time */
 };
 
 struct deferred_record {
@@ -113,7 +113,10 @@ static void queue_record(struct scanner *scanner, struct source *source, struct 
     if (source->stream.swapped)
         swap_record(recording, bytes);
     uint64_t time_ns = scanner->is_timed ? recording_time_of(recording, bytes) : 0;
-    source->newest_ns = time_ns;
+    /* A sample without a time stays behind the record before it, which may be its mapping. */
+    if (!time_ns && bytes->type == PERF_RECORD_SAMPLE)
+        time_ns = source->newest_ns;
+    source->newest_ns = time_ns ?: source->newest_ns;
     if (source->stream.block)
         order_push_in_block(scanner->order, source->stream.block, time_ns, bytes);
     else
@@ -133,7 +136,7 @@ static size_t queue_samples(struct scanner *scanner, struct source *source)
     size_t available = run.left;
     for (const struct perf_event_header *bytes; (bytes = sample_run_next(&run)); count++) {
         uint64_t time_ns = time_at < bytes->size ? ((const uint64_t *)bytes)[time_at / WORD] : 0;
-        source->newest_ns = time_ns == UINT64_MAX ? 0 : time_ns;
+        source->newest_ns = time_ns && time_ns != UINT64_MAX ? time_ns : source->newest_ns;
         order_push_in_block(scanner->order, run.block, source->newest_ns, bytes);
     }
     stream_skip_run(&source->stream, run);

@@ -235,7 +235,7 @@ static void pack_flags_record(const struct recording *recording, pack_buffer *ou
     end_record(out, start);
 }
 
-static void start_pipe(struct writer *writer)
+static struct precip_error *start_pipe(struct writer *writer)
 {
     pack_buffer *out = &writer->pending;
     pack_u64(out, FILE_MAGIC);
@@ -245,7 +245,8 @@ static void start_pipe(struct writer *writer)
         attr_write(&event->attr, out);
         pack_bytes(out, event->ids.items, event->ids.len * WORD);
         if (!end_record(out, start))
-            writer->error = E2BIG;
+            return precip_error_new(E2BIG, "%s is open on too many threads and CPUs for a stream; write to a file",
+                                    event->name);
     }
     for (uint32_t id = FEATURE_HOSTNAME; id <= FEATURE_END_IN_PERF_6_1; id++)
         pack_feature_record(writer, id, out);
@@ -254,11 +255,17 @@ static void start_pipe(struct writer *writer)
         pack_flags_record(writer->recording, out);
     precip_vec_each (entry, &writer->listed->build_ids)
         build_id_write(entry, RECORD_BUILD_ID, out);
+    return NULL;
 }
 
 /** What perf needs before it decodes SPE data: the clock, and AUXTRACE_INFO in its first version. */
-static void describe_aux(const struct recording *recording, const struct recording_event *spe, pack_buffer *out)
+static void describe_aux(const struct recording *recording, pack_buffer *out)
 {
+    const struct recording_event *spe = NULL;
+    precip_vec_each (event, &recording->events)
+        spe = !spe && recording_event_is_spe(event) ? event : spe;
+    if (!spe)
+        return;
     const struct time_conversion *clock = &recording->time_conversion;
     size_t start = begin_record(out, RECORD_TIME_CONV);
     pack_bytes(out, (uint64_t[]){clock->shift, clock->mult, clock->zero, clock->cycles, clock->mask}, 5 * WORD);
@@ -288,14 +295,11 @@ struct precip_error *writer_open(int fd, const struct recording *recording, cons
         ZSTD_CCtx_setParameter(opened->zstd, ZSTD_c_compressionLevel, options->zstd_level);
     }
     if (options->pipe)
-        start_pipe(opened);
+        PRECIP_TRY(start_pipe(opened));
     else
         start_file(opened);
-    precip_vec_each (event, &recording->events)
-        if (recording_event_is_spe(event) && !options->aux_is_decoded) {
-            describe_aux(recording, event, &opened->pending);
-            break;
-        }
+    if (!options->aux_is_decoded)
+        describe_aux(recording, &opened->pending);
     /* perf takes a file without data for a broken one. */
     end_record(&opened->pending, begin_record(&opened->pending, RECORD_FINISHED_ROUND));
     PRECIP_TRY(flush(opened));

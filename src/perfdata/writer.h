@@ -42,7 +42,7 @@ struct aux_chunk {
     int32_t tid, cpu; /* -1 where the area is not bound to one */
 };
 
-/** The first chunk is preceded by what perf needs to decode Arm SPE, from the recording's event of that PMU. */
+/** For a recording with an Arm SPE event, whose file starts with what perf needs to decode it. */
 PRECIP_MUST_USE struct precip_error *writer_put_aux(struct writer *writer, const struct aux_chunk *chunk);
 
 /**

@@ -86,6 +86,11 @@ class Descriptions(Built):
             self.assertEqual((stats["unknown_records"], stats["unknown_features"], stats["records"]["SAMPLE"]),
                              (2, 1, 2))
 
+    def test_a_sample_without_a_time_stays_behind_its_mapping(self):
+        built = self.one_event()
+        built.sample(TEXT, 0)
+        self.assertEqual(self.shares(self.save(built.file()), "dso"), {"worker": 2})
+
     def test_evlist_explains_a_mix_of_exact_and_inexact_samples(self):
         path = self.save(built_files.every_field("<").file())
         events = self.json("evlist", "-i", path)["events"]
