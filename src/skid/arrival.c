@@ -11,6 +11,7 @@ enum {
 struct listing {
     struct arrival *arrival;
     struct step *sampled;
+    uint64_t regs; /* a bit for each register that its samples hold */
     candidate_list *found;
     size_t unproven; /* the last ones count only if the registers say so */
 };
@@ -140,9 +141,11 @@ static void add_returns(struct listing *listing, const struct step *call)
         listing->arrival->openings |= OPEN_RETURN;
 }
 
-static bool jumps_by_register(struct step *step)
+/** Whether the samples hold the register that a jump or call went by. */
+static bool shows_target(const struct listing *listing, struct step *step)
 {
-    return step->indirect && step_insn(step)->src[0].kind == OPERAND_REG;
+    return listing->regs && step_insn(step)->src[0].kind == OPERAND_REG &&
+           (listing->regs & reg_bit(step_insn(step)->src[0].reg));
 }
 
 static bool is_same_place(const struct step *transfer, const struct step *sampled)
@@ -174,11 +177,11 @@ static void add_callers(struct listing *listing)
     struct arrival *arrival = listing->arrival;
     struct step *call = arrival->key.call;
     if (!call) {
-        arrival->openings |= OPEN_CALLER;
+        arrival->openings |= arrival->key.uncalled ? OPEN_ORPHAN : OPEN_CALLER;
     } else if (call->indirect) {
         add(listing, call);
         arrival->openings |= OPEN_TAIL;
-        arrival->call_is_proof = jumps_by_register(call);
+        arrival->call_is_proof = shows_target(listing, call);
     } else if (is_same_place(call, listing->sampled)) {
         add(listing, call);
     } else {
@@ -199,7 +202,7 @@ static void add_computed_jumps(struct listing *listing)
     size_t proven = listing->found->len;
     for (size_t i = 0; routine->indirect_jumps.len <= FEW_JUMPS && i < routine->indirect_jumps.len; i++) {
         struct step *jump = routine->indirect_jumps.items[i];
-        if (!jump->has_table && jumps_by_register(jump))
+        if (!jump->has_table && shows_target(listing, jump))
             add(listing, jump);
     }
     listing->unproven = listing->found->len - proven;
@@ -265,13 +268,12 @@ static void *keep(struct skid *skid, const void *bytes, size_t size)
 
 static void find_clues(struct skid *skid, struct listing *listing)
 {
-    uint64_t regs = sampled_regs(skid, listing->arrival->key.site);
-    bool has_regs = regs;
+    bool has_regs = listing->regs;
     struct arrival *arrival = listing->arrival;
     struct rewinder *rewinder = &skid->rewinder;
     size_t count = listing->found->len, proven = count - listing->unproven;
     rewinder->sampled = listing->sampled;
-    rewinder->has_flags = regs & reg_bit(REG_FLAGS);
+    rewinder->known = listing->regs;
     rewinder->count = 0;
     if (has_regs && listing->sampled->flow == FLOW_BRANCH)
         arrival->taken_clue = rewind_taken_clue(rewinder);
@@ -284,7 +286,7 @@ static void find_clues(struct skid *skid, struct listing *listing)
         trail_of(rewinder, listing->found->items[i].step, 1);
     for (size_t i = 0; i < count; i++) {
         struct candidate *candidate = &listing->found->items[i];
-        struct trail trail = {.count = i < proven || needs_clues};
+        struct trail trail = {.count = 1};
         if (needs_clues && (depth || i >= proven))
             trail = trail_of(rewinder, candidate->step, i < proven ? depth : 1);
         candidate->trail = intern_trail(trails, &arrival->trail_count, &trail);
@@ -307,7 +309,7 @@ void arrival_enlist(struct skid *skid, struct arrival *arrival, const struct arr
 static void fill(struct skid *skid, struct arrival *arrival)
 {
     const struct arrival_key *key = &arrival->key;
-    struct listing listing = {arrival, key->site->step, .found = &skid->candidates};
+    struct listing listing = {arrival, key->site->step, sampled_regs(skid, key->site), .found = &skid->candidates};
     listing.found->len = 0;
     if (key->recorded)
         add(&listing, key->recorded);

@@ -6,6 +6,7 @@ void inquiry_take(struct inquiry *inquiry, struct share share, float weight)
     if (weight <= 0 || inquiry->blame->count == MAX_BLAMED - 1)
         return;
     share.part = weight / inquiry->weight;
+    share.by_pattern = true;
     inquiry->blame->shares[inquiry->blame->count++] = share;
     inquiry->left -= weight;
 }

@@ -42,6 +42,7 @@ struct arrival_key {
     struct step *call;       /* at an entry: the call that the return address names */
     struct step *outer_call; /* or, from frame pointers, the call that entered the caller */
     struct step *recorded;   /* the instruction that a branch record proves */
+    uint64_t uncalled;       /* at an entry: the return address follows no call, as in a signal handler */
 };
 
 struct arrival {
@@ -100,7 +101,8 @@ struct share {
     struct step *blamed;
     struct step *dropped_call, *gained_call; /* the calls whose frames the stack loses and gains */
     float part;
-    uint32_t lots;
+    uint16_t lots;
+    bool by_pattern; /* a rule moved it from the instruction that ran last */
 };
 
 struct skid_site {

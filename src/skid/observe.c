@@ -117,12 +117,11 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
         key.recorded = branches_previous(skid, evidence, site->step);
     if (site->is_entry && !key.recorded) {
         uint64_t caller = return_address(evidence, witness, step_arch(site->step));
-        if (caller)
-            key.call = arrival_call_before(skid, resolve(evidence, caller));
-        else
-            key.outer_call = arrival_call_before(skid, resolve(evidence, evidence->caller));
+        struct code code = resolve(evidence, caller ? caller : evidence->caller);
+        *(caller ? &key.call : &key.outer_call) = arrival_call_before(skid, code);
+        key.uncalled = caller && !key.call && code.binary && binary_bytes(code.binary, code.addr).size;
     }
-    return key.recorded || key.call || key.outer_call ? arrival_of(skid, &key) : &site->arrival;
+    return key.recorded || key.call || key.outer_call || key.uncalled ? arrival_of(skid, &key) : &site->arrival;
 }
 
 /** A sample on a jump also shows where that jump is about to go, which tells how often each way is taken. */

@@ -88,7 +88,7 @@ static bool goes_one_way(const struct arm *arm, const struct step *branch)
 /** The part of an arm's peak that mispredictions of a conditional branch explain. */
 static float explained_by_branch(const struct arm *arm, struct step *branch)
 {
-    const float stands_out = 2, stall_stands_out = 3, imbalance = 2, max_refill = 1.5F, max_bias = 8, doubt = 0.75F;
+    const float stands_out = 1.5F, stall_stands_out = 3, imbalance = 2, max_refill = 1.5F, max_bias = 8, doubt = 0.75F;
     struct step *other = frequency_other_arm(branch, arm->first);
     if (!other || other == arm->first || goes_one_way(arm, branch))
         return 0;

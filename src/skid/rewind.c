@@ -309,9 +309,9 @@ static void undo(struct past *past, struct step *step, const struct step *next)
 
 static struct past present(struct rewinder *rewinder)
 {
-    struct past past = {rewinder, .flags_remain = rewinder->has_flags, .flags_allowed = UINT64_MAX};
+    struct past past = {rewinder, .flags_remain = rewinder->known & reg_bit(REG_FLAGS), .flags_allowed = UINT64_MAX};
     for (unsigned reg = 0; reg < REG_GENERAL; reg++)
-        past.regs[reg] = (struct term){0, reg, WORD};
+        past.regs[reg] = rewinder->known & reg_bit(reg) ? (struct term){0, reg, WORD} : unknown;
     return past;
 }
 

@@ -15,7 +15,7 @@ struct trail {
 /** Collects the clues of all paths to one instruction. Clues that do not fit are left out. */
 struct rewinder {
     struct step *sampled;
-    bool has_flags; /* samples hold the flags; on arm64 they do not */
+    uint64_t known; /* a bit for each register that samples hold; on arm64 the flags are not among them */
     struct clue clues[MAX_CLUES];
     size_t count;
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */

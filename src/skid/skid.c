@@ -4,6 +4,9 @@
 #include "skid/edges.h"
 #include "skid/paths.h"
 
+/** A pattern in the samples is never proof. */
+static const float PATTERN_CONFIDENCE = 0.8F;
+
 struct skid *skid_new(const struct recording *recording)
 {
     struct skid *skid = precip_new(struct skid);
@@ -83,6 +86,7 @@ static void add_share(struct skid *skid, size_t first, struct share share, float
     for (struct share *kept = skid->shares.items + first; kept < skid->shares.items + skid->shares.len; kept++) {
         if (kept->blamed == share.blamed && kept->dropped_call == share.dropped_call &&
             kept->gained_call == share.gained_call) {
+            kept->by_pattern = share.part > kept->part ? share.by_pattern : kept->by_pattern;
             kept->part += share.part;
             return;
         }
@@ -181,7 +185,7 @@ struct skid_verdict skid_verdict(const struct skid *skid, observation_id observa
     for (verdict.next_lot = share->lots; verdict.next_lot <= lot % SKID_LOTS;)
         verdict.next_lot += (++share)->lots;
     verdict.blamed = step_code(share->blamed);
-    verdict.confidence = MIN(share->part, 1);
+    verdict.confidence = MIN(share->part, share->by_pattern ? PATTERN_CONFIDENCE : 1);
     verdict.dropped_caller = return_address(share->dropped_call);
     verdict.gained_caller = return_address(share->gained_call);
     return verdict;
