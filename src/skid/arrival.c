@@ -350,3 +350,11 @@ struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
     }
     return entry->arrival;
 }
+
+struct routine *arrival_calling_routine(const struct arrival *arrival)
+{
+    const struct step *outer = arrival->key.outer_call;
+    struct step *first =
+        outer && !outer->indirect ? flow_known_step_at(step_routine(outer)->flow, step_target(outer)) : NULL;
+    return first ? step_routine(first) : NULL;
+}

@@ -37,3 +37,6 @@ struct reach {
 
 /** What a direct call can run without another call. */
 struct reach arrival_reach_of(const struct step *call);
+
+/** The function that a chain of frame pointers says the caller of an entry is. May be NULL. */
+struct routine *arrival_calling_routine(const struct arrival *arrival);

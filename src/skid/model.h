@@ -192,3 +192,20 @@ static inline float step_weight(const struct step *step, uint32_t event)
     const struct skid_site *site = step_site(step, event);
     return site ? site->weight : 0;
 }
+
+struct ranked {
+    struct step *step; /* NULL in the unused places */
+    float score, value;
+};
+
+/** Keeps the `size` items with the highest scores above 0, best first. */
+static inline void rank(struct ranked *best, size_t size, struct ranked item)
+{
+    for (struct ranked *kept = best; kept < best + size; kept++) {
+        if (item.score > kept->score) {
+            struct ranked displaced = *kept;
+            *kept = item;
+            item = displaced;
+        }
+    }
+}

@@ -141,25 +141,16 @@ static float explained_by_computed(const struct arm *arm)
     return explained > 0 && has_rival_labels(arm) ? explained : 0;
 }
 
+/** The jumps that may have been mispredicted, each with the samples that it would explain as its value. */
 struct suspects {
-    struct suspect {
-        struct step *jump;
-        float explained, likelihood;
-    } items[MAX_SUSPECTS]; /* the likeliest first */
+    struct ranked items[MAX_SUSPECTS];
 };
 
 static void suspect(struct suspects *suspects, const struct arm *arm, struct step *jump, float explained)
 {
-    if (explained <= 0)
-        return;
-    struct suspect added = {jump, explained, explained * frequency_at_most(jump, arm->inquiry->event)};
-    for (struct suspect *kept = suspects->items; kept < suspects->items + MAX_SUSPECTS; kept++) {
-        if (added.likelihood > kept->likelihood) {
-            struct suspect displaced = *kept;
-            *kept = added;
-            added = displaced;
-        }
-    }
+    if (explained > 0)
+        rank(suspects->items, MAX_SUSPECTS,
+             (struct ranked){jump, explained * frequency_at_most(jump, arm->inquiry->event), explained});
 }
 
 static void suspect_computed(struct suspects *suspects, const struct arm *arm)
@@ -211,10 +202,10 @@ void blame_refill(struct inquiry *inquiry)
     struct suspects suspects = list_suspects(&arm);
     float total = 0, scale = inquiry->weight / arm.peak;
     for (size_t i = 0; i < MAX_SUSPECTS; i++)
-        total += suspects.items[i].likelihood;
-    for (const struct suspect *found = suspects.items; found < suspects.items + MAX_SUSPECTS && found->jump; found++) {
+        total += suspects.items[i].score;
+    for (const struct ranked *found = suspects.items; found < suspects.items + MAX_SUSPECTS && found->step; found++) {
         struct share moved = share;
-        if (share_step_back(&moved, found->jump))
-            inquiry_take(inquiry, moved, scale * found->explained * found->likelihood / total);
+        if (share_step_back(&moved, found->step))
+            inquiry_take(inquiry, moved, scale * found->value * found->score / total);
     }
 }
