@@ -135,3 +135,56 @@ const struct hot_function *heat_function_at(const struct heat *heat, struct code
             return function;
     return NULL;
 }
+
+struct site {
+    place_id place;
+    bool is_call;
+    uint64_t period;
+};
+
+static int heaviest_site_first(const void *left, const void *right)
+{
+    const struct site *a = left, *b = right;
+    return PRECIP_COMPARE(b->period, a->period) ?: PRECIP_COMPARE(a->place, b->place);
+}
+
+/* One for each place, heaviest first. The caller frees. */
+static struct site *weigh_sites(const struct heat *heat)
+{
+    struct names *names = heat->profile->names;
+    struct site *sites = precip_alloc(names_place_count(names), sizeof(*sites));
+    precip_autofree uint64_t *stacks = precip_alloc(names_stack_count(names), sizeof(*stacks));
+    for (place_id place = 0; place < names_place_count(names); place++)
+        sites[place].place = place;
+    precip_vec_each (hit, &heat->profile->hits) {
+        if (hit->event == heat->event) {
+            sites[hit->place].period += hit->period;
+            stacks[hit->callers] += hit->period;
+        }
+    }
+    for (stack_id stack = names_stack_count(names); --stack != STACK_EMPTY;) {
+        struct stack_node node = names_stack(names, stack);
+        stacks[node.caller] += stacks[stack];
+        sites[node.place].period += stacks[stack];
+        sites[node.place].is_call = true;
+    }
+    qsort(sites, names_place_count(names), sizeof(*sites), heaviest_site_first);
+    return sites;
+}
+
+bool heat_find_site(const struct heat *heat, function_id function, struct code *site)
+{
+    struct names *names = heat->profile->names;
+    precip_autofree struct site *sites = weigh_sites(heat);
+    for (const struct site *at = sites, *end = sites + names_place_count(names); at < end; at++) {
+        *site = names_code(names, at->place);
+        site->addr -= at->is_call;
+        if (site->binary != names_function(names, function).binary)
+            continue;
+        struct frames frames = names_frames_at(names, at->place, true);
+        for (size_t i = 0; i < frames.len; i++)
+            if (frames.items[i].function == function)
+                return true;
+    }
+    return false;
+}

@@ -42,3 +42,6 @@ const struct hot_function *heat_function_at(const struct heat *heat, struct code
 struct hot_function heat_cold_function(struct profile *profile, struct code code);
 
 bool hot_function_holds(const struct hot_function *function, struct code code);
+
+/** For a function without a symbol that has samples: its heaviest call, or the heaviest code that it was inlined as. */
+bool heat_find_site(const struct heat *heat, function_id function, struct code *site);

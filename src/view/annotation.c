@@ -151,11 +151,17 @@ char *annotation_source_text(const struct listing *listing, struct source_line s
     return text.items;
 }
 
+static char *location_of(const struct annotation *annotation, struct source_line source)
+{
+    precip_autofree char *file = text_safe(annotation->style.full_paths ? source.file : basename(source.file));
+    return precip_format("%s:%u", file, source.line);
+}
+
 void annotation_add_source(const struct annotation *annotation, struct source_line source, struct line *line)
 {
+    precip_autofree char *location = location_of(annotation, source);
     precip_autofree char *text = annotation_source_text(annotation->listing, source);
-    line_addf(line, *text ? STYLE_DIM : STYLE_SOURCE, "%s:%u  ",
-              annotation->style.full_paths ? source.file : basename(source.file), source.line);
+    line_addf(line, STYLE_DIM, "%s  ", location);
     line_add(line, STYLE_SOURCE, text);
 }
 
@@ -227,16 +233,29 @@ char *annotation_origin(const struct listing *listing, const struct listing_insn
                          100 * sure / (double)MAX(moved, 1));
 }
 
+/* Where room is short, the end of a field's path says the most. */
+static void add_field(const char *field, size_t column, struct line *line)
+{
+    const char *tail = field;
+    while (text_width(tail) + 2 + (tail != field) > line_room(line) && strchr(tail + 1, '.'))
+        tail = strchr(tail + 1, '.');
+    size_t width = text_width(tail) + 2 + (tail != field);
+    line_pad(line, line->limit ? MIN(column, line->limit - MIN(line->limit, width)) : column);
+    line_addf(line, STYLE_FIELD, "  %s%s", tail == field ? "" : "…", tail + (tail != field));
+}
+
 static void add_remarks(const struct annotation *annotation, const struct listing_insn *insn, bool notable,
                         struct line *line)
 {
+    size_t column = arrows_end(annotation) + REMARK_COLUMN;
+    if (insn->field && *insn->field)
+        add_field(insn->field, column, line);
     precip_autofree char *origin =
         notable ? annotation_origin(annotation->listing, insn, annotation->style.offsets) : NULL;
-    if (insn->field || origin)
-        line_pad(line, arrows_end(annotation) + REMARK_COLUMN);
-    if (insn->field)
-        line_addf(line, STYLE_FIELD, "  %s", insn->field);
-    if (origin && text_width(origin) + 2 <= line_room(line))
+    if (!origin)
+        return;
+    line_pad(line, column);
+    if (text_width(origin) + 2 <= line_room(line))
         line_addf(line, STYLE_DIM, "  %s", origin);
 }
 
@@ -252,20 +271,41 @@ static void add_insn(const struct annotation *annotation, struct annotation_row 
     add_remarks(annotation, insn, shares.percent >= ANNOTATION_NOTABLE_PERCENT, line);
 }
 
-void annotation_add_row(const struct annotation *annotation, struct annotation_row row, struct line *line)
+/* The file and line take the place of the figures and the address, if they fit there. */
+static void add_source_row(const struct annotation *annotation, struct annotation_row row, struct line *line)
 {
-    const struct listing *listing = annotation->listing;
-    if (row.kind == ROW_INSN) {
-        add_insn(annotation, row, line);
-        return;
+    struct source_line source = annotation->listing->insns.items[row.insn].source;
+    precip_autofree char *location = location_of(annotation, source);
+    size_t width = text_width(location) + 1;
+    bool fits = width <= address_end(annotation);
+    if (fits) {
+        line_pad(line, address_end(annotation) - width);
+        line_add(line, STYLE_DIM, location);
     }
     line_pad(line, address_end(annotation));
     add_arrows(annotation, row, line);
-    if (row.kind == ROW_SOURCE) {
-        annotation_add_source(annotation, listing->insns.items[row.insn].source, line);
-        return;
-    }
+    if (!fits)
+        line_addf(line, STYLE_DIM, "%s  ", location);
+    precip_autofree char *text = annotation_source_text(annotation->listing, source);
+    line_add(line, STYLE_SOURCE, text);
+}
+
+static void add_gap(const struct annotation *annotation, struct annotation_row row, struct line *line)
+{
+    const struct listing *listing = annotation->listing;
     uint32_t count =
         row.insn < listing->insns.len ? listing->insns.items[row.insn].skipped_before : listing->skipped_after;
+    line_pad(line, address_end(annotation));
+    add_arrows(annotation, row, line);
     line_addf(line, STYLE_DIM, "… %u instruction%s without samples", count, count == 1 ? "" : "s");
+}
+
+void annotation_add_row(const struct annotation *annotation, struct annotation_row row, struct line *line)
+{
+    if (row.kind == ROW_INSN)
+        add_insn(annotation, row, line);
+    else if (row.kind == ROW_SOURCE)
+        add_source_row(annotation, row, line);
+    else
+        add_gap(annotation, row, line);
 }

@@ -6,6 +6,7 @@
 #include "profile/flame.h"
 #include "view/annotation.h"
 #include "view/html_fields.h"
+#include "view/html_text.h"
 #include "view/trust.h"
 
 /* Together these keep the page under 10 MB. */
@@ -14,6 +15,7 @@ enum {
     MAX_FLAME_NODES = 60000,
     MAX_LISTINGS = 300,
     MAX_CODE_BYTES = 4 << 20,
+    LAST_CODE_BYTES = 64 << 10,
     WHOLE_FUNCTION_BYTES = 1024,
     CONTEXT = 6,
 };
@@ -50,6 +52,7 @@ static void add_summary(struct page_data *page)
     json_set_number(page->root, "seconds", (double)(event->last_time_ns - event->first_time_ns) / 1e9);
     json_set_bool(page->root, "corrected", !page->profile->options.keep_skid);
     precip_scoped(trust_fini) struct trust trust = trust_of(page->profile, page->table->spec.event);
+    json_set_count(page->root, "warnings", trust.warnings);
     struct json_object *notes = json_set_array(page->root, "trust");
     precip_vec_each (note, &trust.lines)
         html_push_text(notes, *note);
@@ -200,33 +203,39 @@ static size_t json_size(struct json_object *object)
     return size;
 }
 
+/* NULL if even the sampled instructions alone do not fit in the room, from which the code's size is taken. */
+static struct json_object *code_within(struct page_data *page, const struct hot_function *function, size_t *room)
+{
+    const uint32_t contexts[] = {function->end - function->start <= WHOLE_FUNCTION_BYTES ? LISTING_WHOLE : CONTEXT, 0};
+    for (size_t i = 0; i < PRECIP_COUNT(contexts); i++) {
+        precip_auto(json_object) *code = code_of(page, function, contexts[i]);
+        size_t size = json_size(code);
+        if (size <= *room) {
+            *room -= size;
+            return precip_move(&code);
+        }
+    }
+    return NULL;
+}
+
 static void add_listings(struct page_data *page)
 {
     size_t room = MAX_CODE_BYTES;
-    for (size_t i = 0; i < MIN(page->heat->functions.len, MAX_LISTINGS); i++) {
+    for (size_t i = 0; i < MIN(page->heat->functions.len, MAX_LISTINGS) && room >= LAST_CODE_BYTES; i++) {
         const struct hot_function *function = &page->heat->functions.items[i];
-        struct json_object *object = function_object(page, function->id);
-        if (!object || json_object_object_get(object, "code"))
-            continue;
-        struct json_object *code =
-            code_of(page, function, function->end - function->start <= WHOLE_FUNCTION_BYTES ? LISTING_WHOLE : CONTEXT);
-        size_t size = json_size(code);
-        if (size > room) {
-            json_object_put(code);
-            return;
-        }
-        room -= size;
-        json_object_object_add(object, "code", code);
+        struct json_object *object = function_object(page, function->id), *code;
+        if (object && !json_object_object_get(object, "code") && (code = code_within(page, function, &room)))
+            json_object_object_add(object, "code", code);
     }
 }
 
-/* Without a '<', nothing in the data can end its element or open a comment. */
+/* Only "</" can end the data's element, and only "<!" can start the state in which the real end is missed. */
 static void write_data(FILE *out, struct json_object *root)
 {
     const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
     for (const char *bracket; (bracket = strchr(text, '<')); text = bracket + 1) {
         fwrite(text, 1, bracket - text, out);
-        fputs("\\u003c", out);
+        fputs(bracket[1] == '/' || bracket[1] == '!' ? "\\u003c" : "<", out);
     }
     fputs(text, out);
 }

@@ -3,21 +3,9 @@
 #include <inttypes.h>
 
 #include "profile/table.h"
-#include "view/text.h"
+#include "view/html_text.h"
 
 enum { MAX_TYPES = 12, MAX_LAYOUT_ROWS = 300, MAX_SOURCES = 3, MAX_ADVICE = 8 };
-
-void html_set_text(struct json_object *object, const char *key, const char *text)
-{
-    precip_autofree char *shown = text_fit(text, HTML_TEXT_WIDTH);
-    json_set_text(object, key, shown);
-}
-
-void html_push_text(struct json_object *array, const char *text)
-{
-    precip_autofree char *safe = text_safe(text);
-    json_object_array_add(array, json_text(safe));
-}
 
 static void set_sources(struct json_object *object, const struct hot_field *hot)
 {

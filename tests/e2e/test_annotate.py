@@ -54,7 +54,7 @@ class Listing(BrowsedCase):
     def test_text_has_source_arrows_both_columns_origins_and_trust(self):
         text = self.text("-s", "divide")
         self.assertRegex(text, r"Percent +Raw +Instruction")
-        self.assertRegex(text, r"browsed\.c:\d+ +value = value / by")
+        self.assertRegex(text, r"browsed\.c:\d+ [ │]+value = value / by")
         self.assertRegex(text, r"(?s)┌─*▸.*└─")
         self.assertRegex(text, r"\d\.\d\d .*div.*recorded at [0-9a-f]+.* \((traced|estimated), \d+% sure\)")
         self.assertRegex(text, r"(?m)^# .*traced")

@@ -66,6 +66,12 @@ class Page(BrowsedCase):
         self.browser.click("#code .link", jump["text"])
         self.browser.find(".insn.chosen", jump["target"][2:])
 
+    def test_a_long_listing_opens_on_its_hottest_instruction(self):
+        self.browser.click(NAMES, "strlen")
+        row, pane = (self.browser.evaluate("arguments[0].getBoundingClientRect()", self.browser.find(selector))
+                     for selector in (".insn.chosen", "#code-panel"))
+        self.assertTrue(pane["top"] < row["top"] < pane["bottom"], (row, pane))
+
     def test_hot_field_stands_on_its_layout(self):
         self.browser.find("#fields h3", "struct link")
         rows = self.browser.texts("#fields article:first-child tbody tr")

@@ -1,5 +1,6 @@
 """The terminal UI, by keys and by what the screen shows."""
 import os
+import random
 import re
 import signal
 
@@ -67,6 +68,10 @@ class Browsing(BrowsedCase):
         terminal.wait_for(r"◂ _start$")
         terminal.press("Down", "a")
         terminal.wait_for(r"\A main ")
+        terminal.press("Left", "Left", "/")
+        terminal.type("__libc_start_main")
+        terminal.press("a")
+        terminal.wait_for_selected(r"\b(call|bl)\b")
         terminal.quit()
 
     def test_sorting_changes_the_order_and_the_keys(self):
@@ -189,6 +194,16 @@ class Browsing(BrowsedCase):
         until(lambda: "q quit" in terminal.screen().splitlines()[39], terminal.screen)
         terminal.wait_for("█")
         terminal.quit()
+
+    def test_random_keys_do_no_harm(self):
+        keys = [*"a+eEC/scmtdkFLnTrvi?HNjoltpbgG 5x", *["Down", "Enter", "Left"] * 4, "Up", "NPage", "PPage", "Tab"]
+        for args in (["report"], ["annotate"], ["top", "-g", "-d", 0.1, "--", self.program, 0]):
+            terminal = self.open(*args, columns=60, rows=12)
+            chooser = random.Random(args[0])
+            for _ in range(40):
+                terminal.press(*chooser.choices(keys, k=25))
+            terminal.press("Enter", "Enter", "Enter", "Left", "Left")
+            terminal.quit()
 
     def test_no_color_is_obeyed(self):
         terminal = self.open("report")

@@ -27,7 +27,8 @@ function insnDetail(insn) {
   if (!insn.samples) return insn.raw ? "Samples were recorded here, and belong to what ran before." : "";
   const margin = insn.margin ? ` ± ${insn.margin.toFixed(1)}` : "";
   const origin = insn.origin ? `, ${insn.origin}` : "";
-  return `${percentText(insn.percent)}${margin} of the function, from ${countText(insn.samples, "sample")}${origin}`;
+  const field = insn.field ? ` · ${insn.field}` : "";
+  return `${percentText(insn.percent)}${margin} from ${countText(insn.samples, "sample")}${origin}${field}`;
 }
 
 function arrowPath(fromRow, toRow, lane, width) {
@@ -123,7 +124,7 @@ class CodeView {
     }
     const width = (this.insns.reduce((most, insn) => Math.max(most, insn.lane || 0), 0) + 2) * LANE_WIDTH;
     const digits = this.insns.length ? this.insns[this.insns.length - 1].at.length : 0;
-    const source = this.insns.some((insn) => insn.source) ? "42%" : "24ch";
+    const source = this.insns.some((insn) => insn.source) ? "36%" : "24ch";
     byId("code-panel").style.cssText =
       `--arrows:${width}px;--address:calc(${digits}ch + 12px);--source-width:${source}`;
     byId("code-heading").replaceChildren(element("div", "insn", element("span", "", "Source"),

@@ -12,7 +12,8 @@ function showSummary(profile, commands) {
     profile.corrected ? "" : "raw figures",
     profile.processor,
   ].filter(Boolean).join(" · ");
-  byId("trust").append(...profile.trust.map((note) => element("li", "", note)));
+  const notes = profile.trust.map((note, i) => element("li", i < profile.warnings ? "warning" : "", note));
+  byId("trust").append(...notes);
 }
 
 function followTheme() {

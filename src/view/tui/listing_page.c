@@ -61,6 +61,7 @@ static void restyle(struct page *page)
     annotation_fini(&shown->annotation);
     shown->annotation = annotation_of(shown->listing, &style);
     shown->annotation.follows_jumps = true;
+    shown->annotation.has_margins &= terminal_columns() >= WIDE_COLUMNS; /* the line of detail has them too */
     size_t above = page->cursor - MIN(page->cursor, page->top);
     page->row_count = shown->annotation.rows.len;
     page->cursor = row_at(shown, shown->code.addr);
@@ -130,29 +131,35 @@ static void add_row(struct page *page, size_t row, struct line *line)
     annotation_add_row(annotation, annotation->rows.items[row], line);
 }
 
+static void add_blame(const struct listing_page *shown, const struct listing_insn *insn, struct line *line)
+{
+    const struct annotation_style *style = &shown->annotation.style;
+    struct listing_shares shares = listing_shares(shown->listing, insn->blamed, insn->recorded, style->percent_type);
+    precip_autofree char *origin = annotation_origin(shown->listing, insn, style->offsets);
+    line_addf(line, STYLE_PLAIN, " %.2f%% ±%.2f from %" PRIu64 " sample%s", shares.percent, shares.margin,
+              insn->blamed.samples, insn->blamed.samples == 1 ? "" : "s");
+    if (origin)
+        line_addf(line, STYLE_PLAIN, ", %s", origin);
+    if (insn->field)
+        line_addf(line, STYLE_PLAIN, " · %s", insn->field);
+}
+
 static void add_detail(struct page *page, struct line *line)
 {
     const struct listing_page *shown = as_listing(page);
     const struct listing_insn *insn = selected(shown);
-    if (shown->listing->problem) {
+    if (shown->listing->problem)
         line_addf(line, STYLE_PLAIN, " No code: %s", shown->listing->problem);
-    } else if (!shown->detailed) {
+    else if (!shown->detailed || !insn)
         line_add(line, STYLE_PLAIN, " Reading debug information…");
-    } else if (insn && shown->annotation.rows.items[page->cursor].kind == ROW_SOURCE) {
+    else if (shown->annotation.rows.items[page->cursor].kind == ROW_SOURCE)
         line_addf(line, STYLE_PLAIN, " %s:%u", insn->source.file, insn->source.line);
-    } else if (insn && insn->blamed.samples) {
-        const struct annotation_style *style = &shown->annotation.style;
-        struct listing_shares shares =
-            listing_shares(shown->listing, insn->blamed, insn->recorded, style->percent_type);
-        precip_autofree char *origin = annotation_origin(shown->listing, insn, style->offsets);
-        line_addf(line, STYLE_PLAIN, " %.2f%% ±%.2f from %" PRIu64 " samples", shares.percent, shares.margin,
-                  insn->blamed.samples);
-        if (origin)
-            line_addf(line, STYLE_PLAIN, ", %s", origin);
-    } else if (insn && insn->recorded.samples) {
-        line_addf(line, STYLE_PLAIN, " %" PRIu64 " samples were recorded here, and belong to what ran before",
-                  insn->recorded.samples);
-    }
+    else if (insn->blamed.samples)
+        add_blame(shown, insn, line);
+    else if (insn->recorded.samples)
+        line_add(line, STYLE_PLAIN, " The samples recorded here belong to what ran before.");
+    else
+        line_add(line, STYLE_PLAIN, " No samples.");
 }
 
 static void cycle_hot(struct page *page, size_t step)

@@ -6,6 +6,9 @@
 #include "view/tui/terminal.h"
 #include "view/tui/tui.h"
 
+/** From this width on there is room for what is only nice to have. */
+enum { WIDE_COLUMNS = 100 };
+
 struct page;
 
 /** One table of these drives a page's keys, its help and the hints at its foot. It ends with a zeroed one. */

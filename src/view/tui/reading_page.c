@@ -86,6 +86,8 @@ static void write_layouts(struct reading_page *reading)
         add_paragraph(reading, "", 1, precip_error_message(error));
         return;
     }
+    if (tui->spec.raw)
+        add_paragraph(reading, "", 1, "These figures stay corrected; only --skid=off gives raw ones.");
     size_t shown = 0;
     precip_vec_each (hot, &tui->types->types) {
         if ((reading->type && hot->type != reading->type) || shown++ >= TYPES_SHOWN)

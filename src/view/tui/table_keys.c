@@ -40,22 +40,6 @@ static struct binary *selected_binary(struct page *page)
     return value_of(page, &key_dso) ? (struct binary *)(uintptr_t)*value_of(page, &key_dso) : NULL;
 }
 
-/* Some place of a function that has no samples of its own: a call in it, or code that it was inlined as. */
-static bool find_place(struct names *names, function_id function, struct code *code)
-{
-    struct binary *binary = names_function(names, function).binary;
-    for (int inlines = 0; inlines < 2; inlines++) {
-        for (place_id place = 0; place < names_place_count(names); place++) {
-            *code = names_code(names, place);
-            struct frames frames = code->binary == binary ? names_frames_at(names, place, inlines) : (struct frames){0};
-            for (size_t i = 0; i < frames.len; i++)
-                if (frames.items[i].function == function)
-                    return true;
-        }
-    }
-    return false;
-}
-
 static void annotate(struct page *page)
 {
     struct tui *tui = page->tui;
@@ -75,7 +59,7 @@ static void annotate(struct page *page)
         }
     }
     struct code code;
-    if (find_place(tui->profile->names, function, &code))
+    if (heat_find_site(tui_heat(tui), function, &code))
         listing_page_open(tui, code, true);
 }
 
@@ -223,6 +207,8 @@ static void search_for(struct page *page, const char *text)
     struct outline *outline = &as_table(page)->outline;
     free(outline->search);
     outline->search = *text ? precip_strdup(text) : NULL;
+    if (*text)
+        as_table(page)->selected_id = 0;
     table_page_rearrange(page);
 }
 

@@ -1,10 +1,10 @@
 #include "view/tui/table_page.h"
 
-enum { MARK_WIDTH = 3, BAR_WIDTH = 10, BAR_FROM_COLUMNS = 100, MEASURED_ROWS = 100, GAP = 2, KEY_MIN_WIDTH = 6 };
+enum { MARK_WIDTH = 3, BAR_WIDTH = 10, MEASURED_ROWS = 100, GAP = 2, KEY_MIN_WIDTH = 6 };
 
 static bool has_bar(void)
 {
-    return terminal_columns() >= BAR_FROM_COLUMNS;
+    return terminal_columns() >= WIDE_COLUMNS;
 }
 
 static void choose_columns(struct table_page *shown)

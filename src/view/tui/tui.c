@@ -175,7 +175,7 @@ static void handle(struct tui *tui, int input)
     if (input == INPUT_HANG_UP)
         tui->left = true;
     else if (input == INPUT_RESIZE)
-        page->stale |= !page->type->has_cursor; /* prose is wrapped anew */
+        tui_invalidate(tui);
     else if (tui->prompt.label)
         prompt_handle(page, input);
     else if (tui->menu.items.len)
