@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/slice.h"
 #include "perfdata/encode.h"
 
 enum {
@@ -14,12 +14,11 @@ enum {
     IDLE_POLL_MS = 24,
     MAX_BATCH_AGE_MS = 60,
     FULL_BATCH_BYTES = 512 << 10,
-    WAITING_BYTES = 48 << 20,
+    WAITING_BYTES = 192 << 20,
     WAITING_BYTES_PER_RING = 4 << 20,
     SMALL_STACK_BYTES = 1024,
     SPARE_BATCHES = 3,
     MAX_WAKEUPS = 64,
-    SHORT_SLICE_NS = 100000,
 };
 
 struct drain {
@@ -158,21 +157,11 @@ static bool wait_for_room(struct drain *drain)
     return goes_on;
 }
 
-/*
- * With every CPU busy, a thread that wakes may wait for milliseconds. Root can run it in real time, and from Linux
- * 6.12 anyone can ask for a short time slice, which is served first.
- */
+/* With every CPU busy, a thread that wakes may wait for milliseconds. Only root can have real-time priority. */
 static void ask_to_run_promptly(void)
 {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } scheduling = {.size = sizeof(scheduling), .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = SHORT_SLICE_NS};
     if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1}))
-        syscall(SYS_sched_setattr, 0, &scheduling, 0);
+        precip_ask_for_short_slices();
 }
 
 static void *run(void *context)

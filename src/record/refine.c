@@ -1,13 +1,14 @@
 #include "record/refine.h"
 
 #include <pthread.h>
+#include <sys/uio.h>
 
 #include "base/clock.h"
-#include "binary/locate.h"
 #include "profile/tasks.h"
+#include "record/keeper.h"
 #include "unwind/unwind.h"
 
-enum { SMALL_PROGRAM_BYTES = 1 << 20, SHORT_RECORDING_MS = 500 };
+enum { HOLES_REMEMBERED = 64 };
 
 typedef PRECIP_VEC(uint64_t) chain_buffer;
 
@@ -21,8 +22,8 @@ struct refiner {
     struct tasks *tasks;
     struct unwinder *unwinder;
     chain_buffer chain;
-    PRECIP_VEC(bool) wanted; /* in the cache, by binary index */
-    uint64_t started_ns;
+    struct keeper keeper;
+    uint64_t filled_holes[HOLES_REMEMBERED]; /* hashes */
 };
 
 struct refiner *refiner_new(const struct plan *plan, const struct recording *recording)
@@ -30,7 +31,7 @@ struct refiner *refiner_new(const struct plan *plan, const struct recording *rec
     struct refiner *refiner = precip_new(struct refiner);
     pthread_mutex_init(&refiner->lock, NULL);
     refiner->plan = plan;
-    refiner->started_ns = precip_now_ns();
+    keeper_init(&refiner->keeper);
     refiner->options = plan->context->options;
     refiner->store = binary_store_new(&(struct binary_options){.live = true, .notices = refiner->options->notices});
     binary_store_set_origin(refiner->store, recording);
@@ -48,35 +49,8 @@ void refiner_free(struct refiner *refiner)
     binary_store_free(refiner->store);
     precip_vec_fini(&refiner->chain);
     precip_vec_fini(&refiner->early_chain);
-    precip_vec_fini(&refiner->wanted);
+    keeper_fini(&refiner->keeper);
     free(refiner);
-}
-
-static bool is_in_kernel(const struct binary *binary)
-{
-    return binary_kind(binary) == BINARY_KERNEL || binary_kind(binary) == BINARY_MODULE;
-}
-
-static void keep(struct refiner *refiner, struct binary *binary)
-{
-    size_t index = binary_index(binary);
-    if (index >= refiner->wanted.len)
-        precip_vec_extend(&refiner->wanted, index + 1 - refiner->wanted.len);
-    if (!refiner->wanted.items[index] && !is_in_kernel(binary))
-        binary_keep(binary);
-    refiner->wanted.items[index] = true;
-}
-
-static void keep_code_at(struct refiner *refiner, struct space *user_space, const uint64_t *addrs, size_t count)
-{
-    const struct mapping *mapping = NULL;
-    for (const uint64_t *addr = addrs; addr < addrs + count; addr++) {
-        if (mapping && *addr >= mapping->start && *addr < mapping->end)
-            continue;
-        mapping = space_mapping_at((int64_t)*addr < 0 ? tasks_kernel_space(refiner->tasks) : user_space, *addr);
-        if (mapping && mapping->executable)
-            keep(refiner, mapping->binary);
-    }
 }
 
 static void begin_chain(chain_buffer *chain, const struct sample *sample)
@@ -118,6 +92,29 @@ static void append_recorded_calls(struct refiner *refiner, struct space *space, 
         precip_vec_push(&refiner->chain, STACK_CUT_TOO_DEEP);
 }
 
+static bool copy_ends_early(const struct refiner *refiner, const struct record *record)
+{
+    return record->sample.stack.size < plan_spec(refiner->plan, record->event)->attr.sample_stack_user;
+}
+
+/*
+ * The kernel's copy stops at a page that the program never touched, as in a large buffer that is mostly unused. Reading
+ * such a page maps it, to zeroes and at no cost in memory, so that later samples get past.
+ */
+static void fill_holes(struct refiner *refiner, const struct record *record)
+{
+    struct regs regs;
+    arch_host()->load_regs(&record->sample.user_regs, &regs);
+    uint64_t hole = regs.value[arch_host()->stack_pointer] + record->sample.stack.size;
+    uint64_t hash = precip_hash_mix(record->pid, hole), *remembered = &refiner->filled_holes[hash % HOLES_REMEMBERED];
+    if (!record->sample.stack.size || *remembered == hash)
+        return;
+    *remembered = hash;
+    size_t size = plan_spec(refiner->plan, record->event)->attr.sample_stack_user - record->sample.stack.size;
+    precip_autofree void *ignored = precip_alloc(size, 1);
+    process_vm_readv(record->tid, &(struct iovec){ignored, size}, 1, &(struct iovec){(void *)hole, size}, 1, 0);
+}
+
 static void finish_chain(struct refiner *refiner, struct space *space, struct record *record)
 {
     struct sample *sample = &record->sample;
@@ -128,12 +125,14 @@ static void finish_chain(struct refiner *refiner, struct space *space, struct re
         append_recorded_calls(refiner, space, record);
     else
         append_unwound(&refiner->chain, unwind_sample(refiner->unwinder, space, record, UNWIND_MAX_DEPTH));
+    if (*precip_vec_last(&refiner->chain) == STACK_CUT_OUT_OF_BYTES && copy_ends_early(refiner, record))
+        fill_holes(refiner, record);
     end_chain(&refiner->chain, sample);
 }
 
 /*
  * The mappings may be a moment out of date. New code then has no rules yet, and waits for its turn; and code that has
- * replaced other code does not lead from one known call to the next all the way to the root.
+ * replaced other code does not lead from one known call to the next, frame after frame.
  */
 bool refine_early(struct refiner *refiner, struct record *record)
 {
@@ -141,7 +140,8 @@ bool refine_early(struct refiner *refiner, struct record *record)
         return false;
     struct unwound unwound;
     struct space *space = tasks_get(refiner->tasks, record->pid, record->tid)->space;
-    bool done = unwind_quickly(refiner->unwinder, space, record, &unwound);
+    bool done = unwind_quickly(refiner->unwinder, space, record, &unwound) &&
+                (unwound.end == STACK_WHOLE || !copy_ends_early(refiner, record));
     if (done) {
         begin_chain(&refiner->early_chain, &record->sample);
         append_unwound(&refiner->early_chain, unwound);
@@ -171,10 +171,11 @@ static void refine_sample(struct refiner *refiner, struct record *record)
         sample->intr_regs = (struct sample_regs){0}; /* they are the user registers again */
     if (options->forget_code)
         return;
-    keep_code_at(refiner, space, &sample->ip, 1);
-    keep_code_at(refiner, space, sample->chain, sample->chain_len);
-    if (sample->stack.size)
-        keep_code_at(refiner, space, (const uint64_t *)sample->stack.data, 1);
+    struct space *kernel = tasks_kernel_space(refiner->tasks);
+    keeper_note_addresses(&refiner->keeper, kernel, space, &sample->ip, 1);
+    keeper_note_addresses(&refiner->keeper, kernel, space, sample->chain, sample->chain_len);
+    keeper_note_addresses(&refiner->keeper, kernel, space, (const uint64_t *)sample->stack.data,
+                          sample->stack.size != 0);
 }
 
 static void refine_mapping(struct refiner *refiner, struct record *record)
@@ -187,14 +188,13 @@ static void refine_mapping(struct refiner *refiner, struct record *record)
         return;
     if (!record->mmap.build_id.size)
         record->mmap.build_id = *binary_build_id(mapping->binary);
-    /*
-     * Code is kept at its first sample, so that a large library that is merely loaded costs nothing. But a user's own
-     * program may be overwritten the moment that it ends, and samples in the AUX area pass through unread.
-     */
-    bool is_own_program = binary_kind(mapping->binary) == BINARY_FILE && !locate_is_system_path(record->mmap.path) &&
-                          record->mmap.length <= SMALL_PROGRAM_BYTES;
-    if ((is_own_program || refiner->plan->has_aux) && !refiner->options->forget_code)
-        keep(refiner, mapping->binary);
+    if (refiner->options->forget_code)
+        return;
+    /* Samples in the AUX area pass through unread, so there is no telling which code has some. */
+    if (refiner->plan->has_aux)
+        keeper_want(&refiner->keeper, mapping->binary);
+    else if (refiner->plan->context->targets->kind != TARGET_CPUS)
+        keeper_note_mapping(&refiner->keeper, mapping);
 }
 
 void refine(struct refiner *refiner, struct record *record)
@@ -221,11 +221,5 @@ void refiner_tick(struct refiner *refiner)
 void refiner_finish(struct refiner *refiner)
 {
     refiner_tick(refiner);
-    /* Listing the kernel's symbols would take much of a short recording's time, and they last until a reboot. */
-    if (precip_now_ns() - refiner->started_ns < SHORT_RECORDING_MS * PRECIP_NS_PER_MS)
-        return;
-    for (size_t index = 0; index < refiner->wanted.len; index++) {
-        if (refiner->wanted.items[index])
-            binary_keep(binary_store_at(refiner->store, index));
-    }
+    keeper_finish(&refiner->keeper);
 }

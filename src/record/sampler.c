@@ -206,7 +206,7 @@ void sampler_resume_aux(struct sampler *sampler)
 
 bool sampler_has_tasks(const struct sampler *sampler)
 {
-    struct pollfd hangup = {.fd = precip_event_fd(precip_vec_last(&sampler->rings)->owner)};
+    struct pollfd hangup = {.fd = precip_event_fd(precip_vec_last(&sampler->events)->event)};
     return !poll(&hangup, 1, 0);
 }
 

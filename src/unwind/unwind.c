@@ -266,5 +266,6 @@ bool unwind_quickly(struct unwinder *unwinder, struct space *space, const struct
     unwinder->sites.missed = false;
     *unwound = unwind_sample(unwinder, space, record, UNWIND_MAX_DEPTH);
     unwinder->sites.frozen = false;
-    return !unwinder->sites.missed && unwound->end == STACK_WHOLE && unwound->depth > 1;
+    return !unwinder->sites.missed && unwound->depth > 1 &&
+           (unwound->end == STACK_WHOLE || unwound->end == STACK_CUT_OUT_OF_BYTES);
 }

@@ -41,6 +41,7 @@ PRECIP_DEFINE_AUTO(unwinder)
 struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, const struct record *record,
                              size_t max_depth);
 
-/** The same, if the rules met before are enough to reach the root, so that it takes no more than microseconds. */
+/** The same, if the rules met before are enough to reach the root or the end of the bytes, so that it takes no more
+ * than microseconds. */
 bool unwind_quickly(struct unwinder *unwinder, struct space *space, const struct record *record,
                     struct unwound *unwound);

@@ -91,6 +91,10 @@ class Shapes(StackCase):
             self.assertTrue(is_cut(sample))
             self.assertEqual(set(sample.names[2:-1]), {"descend_far"})
 
+    def test_untouched_pages_cut_only_the_first_stacks(self):
+        self.record("-g", "-F", "1000", self.frames, "sparse", "0.7")
+        self.assert_whole(self.stacks_in("spin")[-20:])
+
     def test_four_threads(self):
         self.record("-g", self.frames, "threads", "0.08")
         samples = self.stacks_in("spin")

@@ -57,6 +57,9 @@ __attribute__((section(".far"))) FUNCTION void *deep(void *unused)
     return unused;
 }
 
+/* Most of its frame is never touched, so those pages do not exist. */
+DESCEND(descend_sparsely, 40000)
+
 static void threads(long count)
 {
     pthread_t all[count];
@@ -232,6 +235,8 @@ int main(int argc, char **argv)
         signalled();
     if (all || !strcmp(shape, "generated"))
         generated();
+    if (!strcmp(shape, "sparse"))
+        descend_sparsely(1);
     if (!strcmp(shape, "threads"))
         threads(argc > 5 ? atol(argv[5]) : 4);
 #ifdef __GLIBC__
