@@ -16,7 +16,7 @@ struct reader_stats {
     uint64_t bytes_read, bytes_total;
     uint64_t unknown_records, unknown_features, damaged_records;
     bool unfinished;           /* the writer has not closed the file */
-    const char *damage;        /* why reading stopped early, or NULL */
+    const char *damage;        /* why part of the file could not be read, or NULL */
     const char *skipped_trace; /* the name of a hardware trace that was passed over, or NULL */
     uint64_t records_by_type[RECORD_USER_END_KNOWN];
     struct event_counts *events; /* one for each event */

@@ -163,6 +163,8 @@ static void end_source(struct scanner *scanner, struct source *source)
     struct reader_stats *stats = scanner->stats;
     if (!stats->damage)
         stats->damage = source->stream.damage;
+    if (!stats->damage && source->stream.skipped_bytes)
+        stats->damage = "part of its data is not made of records";
     if (!stats->damage && source->stream.ends_in_record && !stats->unfinished)
         stats->damage = "the data ends in the middle of a record";
     stats->bytes_read += source->stream.file->data.size - source->stream.read_bytes;

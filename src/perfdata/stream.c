@@ -4,6 +4,7 @@
 
 enum {
     RECORD_ROOM = UINT16_MAX + 1,
+    TYPES_RESERVED = 256, /* for each writer, known or yet to come */
     /* Real recordings shrink a few hundredfold at most. */
     INFLATE_MAX_RATIO = 4096,
     INFLATE_ALLOWANCE = 16 << 20,
@@ -40,24 +41,46 @@ static void make_room(struct stream *stream, struct window *window)
     if (window->block)
         memcpy(block, window->block + window->at, left);
     order_put_block(stream->blocks, window->block);
-    *window = (struct window){block, 0, left};
+    *window = (struct window){block, 0, left, window->astray};
+}
+
+static bool is_plausible(struct perf_event_header header)
+{
+    bool has_type = header.type < TYPES_RESERVED || header.type - RECORD_SIMPLEPERF_START < TYPES_RESERVED;
+    return header.size >= sizeof(header) && has_type;
+}
+
+/** Some fifty bits of a sample's header are known, which is enough to find the way again after damage. */
+static bool starts_sample(struct perf_event_header header)
+{
+    unsigned mode = header.misc & ~PERF_RECORD_MISC_EXACT_IP;
+    return header.type == PERF_RECORD_SAMPLE && (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_KERNEL) &&
+           header.size && header.size % WORD == 0;
+}
+
+/** The next header, in native order, after any bytes that are no record. False if the window ends before one. */
+static bool find_header(struct stream *stream, struct window *window, struct perf_event_header *header)
+{
+    for (; window->filled - window->at >= sizeof(*header); window->at++) {
+        memcpy(header, window->block + window->at, sizeof(*header));
+        if (stream->swapped)
+            *header =
+                (struct perf_event_header){bswap_32(header->type), bswap_16(header->misc), bswap_16(header->size)};
+        window->astray = window->astray ? !starts_sample(*header) : !is_plausible(*header);
+        if (!window->astray)
+            return true;
+        stream->skipped_bytes++;
+    }
+    return false;
 }
 
 /** The next record if the window has all of it. */
 static struct perf_event_header *cut_record(struct stream *stream, struct window *window)
 {
     struct perf_event_header header;
-    size_t left = window->filled - window->at;
-    if (left < sizeof(header))
+    if (stream->damage || !find_header(stream, window, &header) || header.size > window->filled - window->at)
         return NULL;
     uint8_t *start = window->block + window->at;
-    memcpy(&header, start, sizeof(header));
-    if (stream->swapped)
-        header = (struct perf_event_header){bswap_32(header.type), bswap_16(header.misc), bswap_16(header.size)};
-    if (header.size < sizeof(header))
-        stream->damage = "a record has an impossible size";
-    if (header.size > left || stream->damage)
-        return NULL;
     if (stream->swapped)
         memcpy(start, &header, sizeof(header));
     stream->block = window->at % WORD ? NULL : window->block;

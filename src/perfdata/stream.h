@@ -8,6 +8,7 @@
 struct window {
     uint8_t *block;
     size_t at, filled;
+    bool astray; /* `at` is in damaged data, not at a record */
 };
 
 struct stream {
@@ -27,7 +28,8 @@ struct stream {
 
     /* At the end: */
     bool ends_in_record;
-    const char *damage;
+    uint64_t skipped_bytes; /* that were no records */
+    const char *damage;     /* why it ended early, or NULL */
 };
 
 /** The next record, aligned and with a native header; NULL at the end. */

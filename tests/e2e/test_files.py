@@ -65,10 +65,11 @@ class Forms(Recorded):
     def test_deferred_call_chains_are_joined_in_time_order(self):
         framed = self.compile("idiv.c", "-O0", name="framed")
         self.perf_record("defer.data", "-e", "cpu-clock:u", "--call-graph", "fp,defer", command=(framed, 20))
-        ours = self.precip("script", "--skid=off", "--no-inline", "--ns", "-F", "time,ip,sym", "-i", "defer.data").stdout
+        script = "script", "--no-inline", "--ns", "-F", "time,ip,sym", "-i", "defer.data"
+        ours = self.precip(*script, "--skid=off").stdout
         times = list(map(float, re.findall(r"([\d.]+):", ours)))
         self.assertEqual(times, sorted(times))
-        theirs = self.perf("script", "--no-inline", "-F", "time,ip,sym", "-i", "defer.data", version="perf7").stdout
+        theirs = self.perf(*script, version="perf7").stdout
         pattern = r" main\n\s+\w+ __libc_start"
         self.assertGreater(len(re.findall(pattern, ours)), len(times) / 2)
         self.assertEqual(len(re.findall(pattern, ours)), len(re.findall(pattern, theirs)))
@@ -76,7 +77,8 @@ class Forms(Recorded):
     def test_tracepoint_fields_print_as_in_perf(self):
         need_root()
         need("unshare")
-        record = ("mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec perf7 record --no-bpf-event -N -o tp.data "
+        record = ("mount -t tracefs none /sys/kernel/tracing 2>/dev/null; "
+                  "exec perf7 record --no-bpf-event -N -o tp.data "
                   "-e sched:sched_process_exec,sched:sched_process_fork,kmem:kmalloc -- sh -c '/bin/true; /bin/true'")
         if self.sh("unshare", "--mount", "sh", "-c", record, status=None).returncode:
             self.skipTest("perf7 cannot record tracepoints here")

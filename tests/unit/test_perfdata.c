@@ -49,13 +49,14 @@ static struct record record_at(const struct recording *recording, uint64_t numbe
                                            .length = words[1],
                                            .path = "/a b/c",
                                            .executable = true,
-                                           .build_id = {number % 3 ? BUILD_ID_MAX : 0},
+                                           .build_id = {.size = number % 3 ? BUILD_ID_MAX : 0},
                                            .inode = words[2]};
     } else if (number % 10 == 1) {
         record.type = PERF_RECORD_FORK;
         record.parent.pid = record.parent.tid = 3;
     } else {
         record.type = PERF_RECORD_SAMPLE;
+        record.misc = PERF_RECORD_MISC_USER;
         record.sample = (struct sample){.ip = words[0],
                                         .period = words[1],
                                         .addr = words[2],
@@ -162,6 +163,22 @@ TEST(a_file_cut_anywhere_gives_its_start_or_an_error)
     }
 }
 
+TEST(reading_goes_on_after_a_damaged_stretch)
+{
+    enum { COUNT = 2000 };
+    static const uint8_t zeroes[16 << 10];
+    precip_auto(recording) *recording = random_recording(3);
+    precip_autoclose int fd = write_file(recording, (struct writer_options){0}, COUNT);
+    precip_auto(reader) *reader = NULL;
+    assert_int_equal(pwrite(fd, zeroes, sizeof(zeroes), lseek(fd, 0, SEEK_END) / 4), sizeof(zeroes));
+    assert_ok(reader_open_fd(fd, "the file", &reader));
+    uint64_t last_ns = 0;
+    for (const struct record *record; (record = reader_next(reader));)
+        last_ns = record->time_ns;
+    assert_int_equal(last_ns, COUNT);
+    assert_non_null(reader_stats(reader)->damage);
+}
+
 TEST(a_file_that_shrinks_while_it_is_read_ends_early)
 {
     enum { COUNT = 20000 };
@@ -229,6 +246,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_survives_every_form),
         cmocka_unit_test(a_file_cut_anywhere_gives_its_start_or_an_error),
+        cmocka_unit_test(reading_goes_on_after_a_damaged_stretch),
         cmocka_unit_test(a_file_that_shrinks_while_it_is_read_ends_early),
         cmocka_unit_test(a_reader_keeps_to_what_was_there_when_it_opened),
         cmocka_unit_test(a_full_disk_keeps_every_round_that_was_written),
