@@ -1,5 +1,6 @@
 #include "perfdata/scanner.h"
 
+#include "perfdata/deferred.h"
 #include "perfdata/stream.h"
 #include "perfdata/swap.h"
 
@@ -8,24 +9,11 @@ enum {
     /* How far the queue may grow before its oldest records leave, whatever may still come. */
     WINDOW_WITHOUT_ROUNDS = 64 << 20,
     WINDOW_WITH_ROUNDS = 1 << 30,
-    DEFERRED_SEARCH_DEPTH = 16,
 };
 
 struct source {
     struct stream stream;
     uint64_t newest_ns; /* of the last record that had a time */
-};
-
-struct deferred_record {
-    struct perf_event_header header;
-    uint64_t cookie, depth, frames[];
-};
-
-/** The deferred call chains of one thread that are still in the queue, from `first` on. */
-struct deferred_chains {
-    int32_t key;
-    size_t first;
-    PRECIP_VEC(const struct deferred_record *) queued;
 };
 
 struct scanner {
@@ -35,7 +23,7 @@ struct scanner {
     PRECIP_VEC(struct source) sources; /* those that have not ended */
     size_t window_bytes;
     bool has_rounds, is_timed;
-    PRECIP_MAP(struct deferred_chains) deferred;
+    struct deferred_chains deferred;
 };
 
 struct scanner *scanner_new(const struct input *input, const struct container *container, struct reader_stats *stats)
@@ -65,46 +53,10 @@ void scanner_free(struct scanner *scanner)
         return;
     precip_vec_each (source, &scanner->sources)
         stream_fini(&source->stream);
-    precip_vec_each (chains, &scanner->deferred)
-        precip_vec_fini(&chains->queued);
     precip_vec_fini(&scanner->sources);
-    precip_map_fini(&scanner->deferred);
+    deferred_fini(&scanner->deferred);
     order_free(scanner->order);
     free(scanner);
-}
-
-/** NULL if the record is malformed. */
-static struct deferred_chains *chains_of(struct scanner *scanner, const struct perf_event_header *bytes)
-{
-    const struct deferred_record *deferred = (const void *)bytes;
-    struct record record;
-    if (bytes->size < sizeof(*deferred) || deferred->depth > (bytes->size - sizeof(*deferred)) / WORD ||
-        !recording_decode(scanner->container->recording, bytes, &record))
-        return NULL;
-    return precip_map_put(&scanner->deferred, record.tid, NULL);
-}
-
-static void remember_deferred(struct scanner *scanner, const struct perf_event_header *bytes)
-{
-    struct deferred_chains *chains = chains_of(scanner, bytes);
-    if (chains)
-        precip_vec_push(&chains->queued, (const void *)bytes);
-}
-
-__attribute__((noinline)) static void forget_deferred(struct scanner *scanner, const struct perf_event_header *bytes)
-{
-    struct deferred_chains *chains = chains_of(scanner, bytes);
-    if (!chains)
-        return;
-    /* It is the first, unless the thread moved to a CPU whose buffer was drained earlier. */
-    size_t at = chains->first;
-    while (chains->queued.items[at] != (const void *)bytes)
-        at++;
-    chains->queued.items[at] = chains->queued.items[chains->first++];
-    if (chains->first * 2 >= chains->queued.len) {
-        precip_vec_splice(&chains->queued, 0, chains->first, 0);
-        chains->first = 0;
-    }
 }
 
 static void queue_record(struct scanner *scanner, struct source *source, struct perf_event_header *bytes)
@@ -122,7 +74,7 @@ static void queue_record(struct scanner *scanner, struct source *source, struct 
     else
         bytes = memcpy(order_push_space(scanner->order, time_ns, bytes->size), bytes, bytes->size);
     if (bytes->type == RECORD_CALLCHAIN_DEFERRED)
-        remember_deferred(scanner, bytes);
+        deferred_add(&scanner->deferred, recording, bytes);
 }
 
 /** Returns their size. */
@@ -206,23 +158,15 @@ const struct perf_event_header *scanner_next(struct scanner *scanner)
         scan_slice(scanner);
     }
     if (bytes && bytes->type == RECORD_CALLCHAIN_DEFERRED)
-        forget_deferred(scanner, bytes);
+        deferred_remove(&scanner->deferred, scanner->container->recording, bytes);
     return bytes;
 }
 
 struct precip_bytes scanner_deferred_frames(struct scanner *scanner, int32_t tid, uint64_t cookie)
 {
-    for (;;) {
-        const struct deferred_chains *chains = precip_map_find(&scanner->deferred, tid);
-        size_t waiting = chains ? chains->queued.len - chains->first : 0;
-        for (size_t i = 0; i < MIN(waiting, DEFERRED_SEARCH_DEPTH); i++) {
-            const struct deferred_record *deferred = chains->queued.items[chains->first + i];
-            if (deferred->cookie == cookie)
-                return (struct precip_bytes){(const uint8_t *)deferred->frames, deferred->depth * WORD};
-        }
-        if (waiting >= DEFERRED_SEARCH_DEPTH || !scanner->sources.len ||
-            order_held_bytes(scanner->order) > WINDOW_WITHOUT_ROUNDS)
-            return (struct precip_bytes){0};
-        scan_slice(scanner);
+    for (;; scan_slice(scanner)) {
+        struct precip_bytes frames = deferred_frames(&scanner->deferred, (struct deferred_key){tid, cookie});
+        if (frames.data || !scanner->sources.len || order_held_bytes(scanner->order) > WINDOW_WITHOUT_ROUNDS)
+            return frames;
     }
 }

@@ -91,6 +91,19 @@ class Descriptions(Built):
         built.sample(TEXT, 0)
         self.assertEqual(self.shares(self.save(built.file()), "dso"), {"worker": 2})
 
+    def test_deferred_frames_are_found_out_of_order_and_rounds_later(self):
+        built = Builder()
+        built.event("cycles", fields=built_files.CALLCHAIN)
+        built.process()
+        for cookie in range(100):
+            built.sample(TEXT, 1000 + cookie, built.pack("3Q", 2, 2**64 - 640, cookie))
+            built.record(68, b"")
+        for cookie in range(99, 0, -1):
+            built.side_record(22, built.pack("4Q", cookie, 2, TEXT, TEXT + cookie), time=2000 + cookie)
+        text = self.precip("script", "-F", "ip", "-i", self.save(built.file())).stdout
+        stacks = [[int(word, 16) for word in stack.split()] for stack in text.strip().split("\n\n")]
+        self.assertEqual(stacks, [[TEXT]] + [[TEXT, TEXT + cookie] for cookie in range(1, 100)])
+
     def test_evlist_explains_a_mix_of_exact_and_inexact_samples(self):
         path = self.save(built_files.every_field("<").file())
         events = self.json("evlist", "-i", path)["events"]
