@@ -1,9 +1,9 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "binary/affix.h"
 #include "binary/elf_file.h"
 #include "binary/kallsyms.h"
+#include "binary/scan.h"
 #include "binary/space.h"
 #include "binary/symbol_table.h"
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/map.h"
-#include "binary/affix.h"
+#include "binary/scan.h"
 
 enum { DUMP_MAGIC = 0x4a695444, DUMP_HEADER_SIZE = 40, DUMP_RECORD_HEADER_SIZE = 16, DUMP_USES_CYCLE_COUNTER = 1 };
 enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_CODE_DEBUG_INFO };
@@ -49,13 +49,11 @@ static void parse_map_line(struct precip_cursor line, uint64_t time_ns, jit_func
 void jit_parse_map(struct precip_bytes text, const struct jit_map_date *dates, size_t date_count, jit_functions *found)
 {
     uint64_t time_ns = 0;
-    for (size_t at = utf8_mark_size(text), next_date = 0; at < text.size;) {
-        while (next_date < date_count && dates[next_date].offset <= at)
+    size_t next_date = 0;
+    for (struct precip_cursor rest = text_cursor(text); rest.left;) {
+        while (next_date < date_count && dates[next_date].offset <= text.size - rest.left)
             time_ns = dates[next_date++].time_ns;
-        const uint8_t *end = memchr(text.data + at, '\n', text.size - at);
-        size_t length = end ? (size_t)(end - text.data) - at : text.size - at;
-        parse_map_line(precip_cursor_over(text.data + at, length), time_ns, found);
-        at += length + 1;
+        parse_map_line(take_line(&rest), time_ns, found);
     }
 }
 

@@ -1,6 +1,6 @@
 #include "binary/kallsyms.h"
 
-#include "binary/affix.h"
+#include "binary/scan.h"
 
 static void parse_line(char *line, struct kallsyms *kallsyms)
 {
