@@ -14,7 +14,6 @@ enum {
     PART_ALIGNMENT = 8,
     SMALLEST_MAPPED = 64 << 10, /* smaller entries are read, which is faster and spares the process's mappings */
     CHECKSUM_LANES = 8,
-    CHECKS_PER_LIMIT = 8,
 };
 
 /* A number of bytes, with an optional K, M or G. */
@@ -99,18 +98,26 @@ static uint64_t entry_checksum(const struct cache_entry *entry)
     return checksum;
 }
 
+static bool split_parts(struct precip_bytes parts, const struct cache_trailer *trailer, struct cache_entry *entry)
+{
+    struct precip_cursor cursor = precip_cursor_over(parts.data, parts.size);
+    for (size_t i = 0; i < CACHE_MAX_PARTS; i++) {
+        uint64_t size = trailer->sizes[i];
+        entry->parts[i] = (struct precip_bytes){precip_cursor_take(&cursor, size, 1), size};
+        precip_cursor_take(&cursor, -size % PART_ALIGNMENT, 1);
+    }
+    return !cursor.failed;
+}
+
 bool cache_parse(struct precip_bytes file, struct cache_entry *entry)
 {
     struct cache_trailer trailer;
     if (file.size < sizeof(trailer))
         return false;
-    struct precip_cursor cursor = precip_cursor_over(file.data, file.size - sizeof(trailer));
-    memcpy(&trailer, file.data + cursor.left, sizeof(trailer));
-    for (size_t i = 0; i < CACHE_MAX_PARTS; i++) {
-        entry->parts[i] = (struct precip_bytes){precip_cursor_take(&cursor, trailer.sizes[i], 1), trailer.sizes[i]};
-        precip_cursor_take(&cursor, -trailer.sizes[i] % PART_ALIGNMENT, 1);
-    }
-    return !cursor.failed && trailer.magic == TRAILER_MAGIC && trailer.checksum == entry_checksum(entry);
+    file.size -= sizeof(trailer);
+    memcpy(&trailer, file.data + file.size, sizeof(trailer));
+    return split_parts(file, &trailer, entry) && trailer.magic == TRAILER_MAGIC &&
+           trailer.checksum == entry_checksum(entry);
 }
 
 static struct precip_bytes read_entry(struct cache *cache, int fd, size_t size)
@@ -163,11 +170,11 @@ static void make_parents(char *path)
     *slash = '/';
 }
 
-void cache_lay_out(const struct cache_entry *entry, struct cache_file *file)
+static void lay_out_parts(const struct cache_entry *entry, struct cache_file *file)
 {
     static const uint8_t padding[PART_ALIGNMENT];
     struct precip_bytes *piece = file->pieces;
-    file->trailer = (struct cache_trailer){.checksum = entry_checksum(entry), .magic = TRAILER_MAGIC};
+    file->trailer = (struct cache_trailer){.magic = TRAILER_MAGIC};
     for (size_t i = 0; i < CACHE_MAX_PARTS; i++) {
         file->trailer.sizes[i] = entry->parts[i].size;
         *piece++ = entry->parts[i];
@@ -176,15 +183,29 @@ void cache_lay_out(const struct cache_entry *entry, struct cache_file *file)
     *piece = (struct precip_bytes){(const uint8_t *)&file->trailer, sizeof(file->trailer)};
 }
 
+void cache_lay_out(const struct cache_entry *entry, struct cache_file *file)
+{
+    lay_out_parts(entry, file);
+    file->trailer.checksum = entry_checksum(entry);
+}
+
+/* The checksum is taken from the copy: reading a mapped source that has just been truncated would be fatal. */
 static struct precip_error *write_entry(const char *path, const struct cache_entry *entry)
 {
     precip_scoped(precip_draft_fini) struct precip_draft draft = {0};
+    precip_scoped(precip_unmap_file) struct precip_bytes written = {0};
     PRECIP_TRY(precip_draft_open(&draft, path, S_IRUSR | S_IWUSR));
     struct cache_file file;
-    cache_lay_out(entry, &file);
-    for (size_t i = 0; i < PRECIP_COUNT(file.pieces); i++)
-        if (file.pieces[i].size)
-            fwrite(file.pieces[i].data, 1, file.pieces[i].size, draft.file);
+    lay_out_parts(entry, &file);
+    for (size_t i = 0; i < PRECIP_COUNT(file.pieces) - 1; i++)
+        if (!precip_write_all(fileno(draft.file), file.pieces[i].data, file.pieces[i].size))
+            return precip_error_errno("cannot write %s", path);
+    PRECIP_TRY(precip_map_file(draft.temporary ? draft.temporary : path, &written));
+    struct cache_entry copy;
+    if (!split_parts(written, &file.trailer, &copy))
+        return precip_error_new(EIO, "cannot write %s", path);
+    file.trailer.checksum = entry_checksum(&copy);
+    fwrite(&file.trailer, sizeof(file.trailer), 1, draft.file);
     return precip_draft_commit(&draft);
 }
 
@@ -193,7 +214,7 @@ bool cache_admits(const struct cache *cache, uint64_t size)
     return cache->folder && size <= cache->limit / 2;
 }
 
-bool cache_save(struct cache *cache, const char *key, const char *name, const struct cache_entry *entry)
+bool cache_save(const struct cache *cache, const char *key, const char *name, const struct cache_entry *entry)
 {
     precip_autofree char *path = cache_path(cache, key, name);
     uint64_t size = sizeof(struct cache_trailer);

@@ -37,7 +37,8 @@ char *cache_path(const struct cache *cache, const char *key, const char *name);
 
 /** The bytes live as long as the cache. A damaged entry is removed. */
 bool cache_load(struct cache *cache, const char *key, const char *name, struct cache_entry *entry);
-bool cache_save(struct cache *cache, const char *key, const char *name, const struct cache_entry *entry);
+/** Any thread may call it. */
+bool cache_save(const struct cache *cache, const char *key, const char *name, const struct cache_entry *entry);
 
 /** The size of the entry's file, or 0; counts as a use. */
 uint64_t cache_size(const struct cache *cache, const char *key, const char *name);

@@ -1,6 +1,8 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include <pthread.h>
+
 #include "binary/elf_file.h"
 #include "binary/kallsyms.h"
 #include "binary/scan.h"
@@ -83,6 +85,7 @@ struct binary_store {
     PRECIP_VEC(struct inline_frame) frames;
     PRECIP_VEC(struct binary *) watched_jits;
     bool keeps_jit_logs;
+    PRECIP_VEC(pthread_t) copiers; /* of large files into the cache */
     struct sources *sources;
     struct running_kernel *kernel;
     struct kallsyms given_kallsyms;

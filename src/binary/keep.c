@@ -1,8 +1,15 @@
 /* What a binary leaves in the cache: its files, and tables derived from them. */
-#include <inttypes.h>
-
 #include "binary/kernel.h"
 #include "binary/locate.h"
+
+enum { LARGE_FILE = 16 << 20 };
+
+struct file_copy {
+    const struct cache *cache;
+    struct build_id_text key;
+    const char *name, *original_path;
+    const struct elf_file *file;
+};
 
 static struct build_id_text key_of_id(struct build_id id)
 {
@@ -69,31 +76,48 @@ void binary_cache_save(struct binary *binary, const char *kind, struct precip_by
     binary_save_tables(binary, kind, &(struct cache_entry){{bytes}});
 }
 
-/* A copy, since a link would follow a rebuild in place. Of two files with one build id, the fuller one stays. */
-static bool keep_file(struct binary *binary, const char *name, const struct elf_file *file)
+/* A copy, since a link would follow a rebuild in place. */
+static void *copy_to_cache(void *given)
 {
-    struct cache *cache = &binary->store->cache;
-    struct build_id_text key = binary_cache_key(binary);
-    if (binary->build_id.size && cache_size(cache, key.hex, name) >= file->bytes.size)
-        return true;
-    uint64_t modified_ns = file_modified_ns(&file->status);
-    struct cache_entry entry = {{file->bytes, {(const uint8_t *)&modified_ns, sizeof(modified_ns)}}};
-    return cache_save(cache, key.hex, name, &entry);
+    const struct file_copy *copy = given;
+    uint64_t modified_ns = file_modified_ns(&copy->file->status);
+    struct cache_entry entry = {{copy->file->bytes, {(const uint8_t *)&modified_ns, sizeof(modified_ns)}}};
+    precip_autofree char *path = cache_path(copy->cache, copy->key.hex, copy->name);
+    if (cache_save(copy->cache, copy->key.hex, copy->name, &entry) &&
+        file_rewritten_at(copy->original_path, &copy->file->status))
+        unlink(path);
+    return NULL;
+}
+
+/* Of two files with one build id, the fuller one stays. A large one is copied while the recording goes on. */
+static void keep_file(struct binary *binary, const char *name, const struct elf_file *file, const char *original_path)
+{
+    struct binary_store *store = binary->store;
+    struct file_copy wanted = {&store->cache, binary_cache_key(binary), name, original_path, file};
+    if (binary->build_id.size && cache_size(&store->cache, wanted.key.hex, name) >= file->bytes.size)
+        return;
+    struct file_copy *copy = precip_arena_copy(&store->strings.arena, &wanted, sizeof(wanted));
+    pthread_t copier;
+    if (file->bytes.size >= LARGE_FILE && !pthread_create(&copier, NULL, copy_to_cache, copy))
+        precip_vec_push(&store->copiers, copier);
+    else
+        copy_to_cache(copy);
 }
 
 static void keep_files(struct binary *binary)
 {
-    struct elf_file *file = locate_file(binary);
-    if (!file || locate_rewritten_at(binary) || !keep_file(binary, KEPT_CODE, file))
+    struct elf_file *file = binary->file;
+    if (file_rewritten_at(binary->path, &file->status))
         return;
+    keep_file(binary, KEPT_CODE, file, binary->path);
     /* Read the copy from now on: a mapped file that is rewritten in place changes under its reader. */
-    struct elf_file *copy = locate_is_system_path(binary->path) ? NULL : locate_kept_file(binary, KEPT_CODE);
+    bool may_be_rewritten = file->path && !locate_is_system_path(binary->path) && file->bytes.size < LARGE_FILE;
+    struct elf_file *copy = may_be_rewritten ? locate_kept_file(binary, KEPT_CODE) : NULL;
     if (copy)
         binary->file = store_own_file(binary->store, copy);
     const struct elf_file *debug_file = locate_debug_file(binary);
-    if (debug_file != file && debug_file != binary->file && debug_file->path &&
-        !starts_with(debug_file->path, SYSTEM_DEBUG_FOLDER))
-        keep_file(binary, KEPT_DEBUG, debug_file);
+    if (debug_file != file && debug_file != binary->file && !starts_with(debug_file->path, SYSTEM_DEBUG_FOLDER))
+        keep_file(binary, KEPT_DEBUG, debug_file, debug_file->path);
 }
 
 void binary_keep(struct binary *binary)

@@ -281,12 +281,12 @@ void locate_running_file(struct binary *binary, const struct record *record)
     binary->opened = search.found->status;
 }
 
-uint64_t locate_rewritten_at(const struct binary *binary)
+uint64_t file_rewritten_at(const char *path, const struct stat *then)
 {
     struct stat now;
-    if (stat(binary->path, &now) || now.st_ino != binary->opened.st_ino || now.st_dev != binary->opened.st_dev)
+    if (stat(path, &now) || now.st_ino != then->st_ino || now.st_dev != then->st_dev)
         return 0;
-    return file_modified_ns(&now) == file_modified_ns(&binary->opened) ? 0 : file_modified_ns(&now);
+    return file_modified_ns(&now) == file_modified_ns(then) ? 0 : file_modified_ns(&now);
 }
 
 static bool accept_dwarf(struct search *search, const struct elf_file *file)

@@ -20,8 +20,8 @@ struct elf_file *locate_shared_debug_file(struct binary *binary, const char *nam
 
 /** Opens the file through the process that has just mapped it. */
 void locate_running_file(struct binary *binary, const struct record *record);
-/** When the open file was last changed in place; 0 if it is as it was. */
-uint64_t locate_rewritten_at(const struct binary *binary);
+/** When the file that `then` describes was last changed in place; 0 if it was not, or `path` names another. */
+uint64_t file_rewritten_at(const char *path, const struct stat *then);
 
 /** A file of the cache, if it is intact. The caller frees. */
 struct elf_file *locate_kept_file(struct binary *binary, const char *name);

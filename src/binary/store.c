@@ -26,6 +26,9 @@ void binary_store_free(struct binary_store *store)
 {
     if (!store)
         return;
+    precip_vec_each (copier, &store->copiers)
+        pthread_join(*copier, NULL);
+    precip_vec_fini(&store->copiers);
     precip_vec_each (binary, &store->binaries) {
         jit_fini(*binary);
         debug_info_fini(*binary);
@@ -178,7 +181,8 @@ struct binary *store_mapped_binary(struct binary_store *store, const struct reco
     if (!store->options.live || identity.kind != BINARY_FILE || !record->mmap.executable)
         return binary;
     /* A running process's files are opened now, while it and its mounts are still there. */
-    if (!identity.build_id.size && binary->file && (identity.version = locate_rewritten_at(binary)))
+    if (!identity.build_id.size && binary->file &&
+        (identity.version = file_rewritten_at(binary->path, &binary->opened)))
         binary = store_binary(store, &identity);
     if (!binary->file)
         locate_running_file(binary, record);

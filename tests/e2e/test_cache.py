@@ -48,6 +48,13 @@ class Cache(NamesCase):
         self.program.unlink()
         self.assertRegex(self.top(), "^0x")
 
+    def test_a_large_program_is_kept_too(self):
+        (self.dir / "ballast").write_bytes(bytes(20 << 20))
+        self.sh("objcopy", "--add-section", "ballast=ballast", self.spin("large", "-DSPIN=large"))
+        self.record(self.dir / "large")
+        (self.dir / "large").unlink()
+        self.assertEqual(self.top(), "large")
+
     def test_several_precips_at_once(self):
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
             outputs = set(pool.map(lambda _: self.script(env=self.fresh_cache()), range(4)))
