@@ -1,11 +1,6 @@
 #include "skid/arrival.h"
 
-enum {
-    DEPTH = 16, /* instructions to run backwards */
-    CROWD = 12, /* with more candidates than this, they are followed less far */
-    CROWDED_DEPTH = 6,
-    FEW_JUMPS = 4,
-};
+enum { FEW_JUMPS = 4 };
 
 /** The candidates of one arrival while they are being listed. */
 struct listing {
@@ -13,7 +8,6 @@ struct listing {
     struct step *sampled;
     uint64_t regs; /* a bit for each register that its samples hold */
     candidate_list *found;
-    size_t unproven; /* the last ones count only if the registers say so */
 };
 
 static struct flow *flow_of(struct skid *skid, struct binary *binary)
@@ -205,7 +199,8 @@ static void add_computed_jumps(struct listing *listing)
         if (!jump->has_table && shows_target(listing, jump))
             add(listing, jump);
     }
-    listing->unproven = listing->found->len - proven;
+    for (size_t i = proven; i < listing->found->len; i++)
+        listing->found->items[i].unproven = true;
 }
 
 static void list_candidates(struct listing *listing)
@@ -229,27 +224,6 @@ static void list_candidates(struct listing *listing)
         listing->arrival->openings |= OPEN_ORPHAN;
 }
 
-static uint8_t intern_trail(struct trail *trails, uint32_t *count, const struct trail *trail)
-{
-    for (uint32_t i = 0; i < *count; i++)
-        if (trails[i].count == trail->count && !memcmp(trails[i].paths, trail->paths, sizeof(trail->paths)))
-            return i;
-    /* The last one has no clues, and stands for all that do not fit. */
-    if (*count < MAX_TRAILS - 1) {
-        trails[*count] = *trail;
-        return (*count)++;
-    }
-    trails[MAX_TRAILS - 1] = (struct trail){.count = 1};
-    *count = MAX_TRAILS;
-    return MAX_TRAILS - 1;
-}
-
-static struct trail trail_of(struct rewinder *rewinder, struct step *last, unsigned depth)
-{
-    return last == rewinder->sampled && last->flow == FLOW_NEXT ? (struct trail){.count = 1}
-                                                                : rewind_trail(rewinder, last, depth);
-}
-
 /** A bit for each register that the site's event samples. */
 static uint64_t sampled_regs(struct skid *skid, const struct skid_site *site)
 {
@@ -259,42 +233,6 @@ static uint64_t sampled_regs(struct skid *skid, const struct skid_site *site)
                                                                 : 0;
     reg_layout_update(&skid->event_layout, step_arch(site->step), PERF_SAMPLE_REGS_ABI_64, mask);
     return skid->event_layout.known;
-}
-
-static void *keep(struct skid *skid, const void *bytes, size_t size)
-{
-    return size ? memcpy(precip_arena_alloc(&skid->arena, size), bytes, size) : NULL;
-}
-
-static void find_clues(struct skid *skid, struct listing *listing)
-{
-    bool has_regs = listing->regs;
-    struct arrival *arrival = listing->arrival;
-    struct rewinder *rewinder = &skid->rewinder;
-    size_t count = listing->found->len, proven = count - listing->unproven;
-    rewinder->sampled = listing->sampled;
-    rewinder->known = listing->regs;
-    rewinder->count = 0;
-    if (has_regs && listing->sampled->flow == FLOW_BRANCH)
-        arrival->taken_clue = rewind_taken_clue(rewinder);
-
-    struct trail trails[MAX_TRAILS];
-    bool needs_clues = has_regs && count + !!arrival->openings > 1;
-    unsigned depth = proven + !!arrival->openings == 1 ? 0 : count > CROWD ? CROWDED_DEPTH : DEPTH;
-    /* The nearest clues are found first, so that they get room. */
-    for (size_t i = 0; needs_clues && depth && i < count; i++)
-        trail_of(rewinder, listing->found->items[i].step, 1);
-    for (size_t i = 0; i < count; i++) {
-        struct candidate *candidate = &listing->found->items[i];
-        struct trail trail = {.count = 1};
-        if (needs_clues && (depth || i >= proven))
-            trail = trail_of(rewinder, candidate->step, i < proven ? depth : 1);
-        candidate->trail = intern_trail(trails, &arrival->trail_count, &trail);
-        arrival->fits_blindly |= (uint64_t)(i < proven) << candidate->trail;
-    }
-    arrival->trails = keep(skid, trails, rewinder->count ? arrival->trail_count * sizeof(*trails) : 0);
-    arrival->clue_count = rewinder->count;
-    arrival->clues = keep(skid, rewinder->clues, rewinder->count * sizeof(*rewinder->clues));
 }
 
 void arrival_enlist(struct skid *skid, struct arrival *arrival, const struct arrival_key *key)
@@ -315,14 +253,17 @@ static void fill(struct skid *skid, struct arrival *arrival)
         add(&listing, key->recorded);
     else
         list_candidates(&listing);
-    if (listing.sampled->repeats) {
-        listing.found->len -= listing.unproven;
-        listing.unproven = 0;
+    if (listing.sampled->repeats)
         add(&listing, listing.sampled);
-    }
-    find_clues(skid, &listing);
+    skid->rewinder.sampled = listing.sampled;
+    skid->rewinder.known = listing.regs;
+    arrival->sieve = sieve_make(&skid->rewinder, listing.found, arrival->openings, &skid->arena);
+    precip_vec_each (candidate, listing.found)
+        arrival->fits_blindly |= (uint64_t)!candidate->unproven << candidate->trail;
     arrival->candidate_count = listing.found->len;
-    arrival->candidates = keep(skid, listing.found->items, listing.found->len * sizeof(struct candidate));
+    arrival->candidates = precip_arena_alloc(&skid->arena, listing.found->len * sizeof(struct candidate));
+    for (size_t i = 0; i < listing.found->len; i++)
+        arrival->candidates[i] = listing.found->items[i];
 }
 
 void arrival_examine(struct skid *skid, struct skid_site *site)

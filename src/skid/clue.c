@@ -99,8 +99,7 @@ static inline bool term_value(const struct term *term, const struct witness *wit
     return true;
 }
 
-/** `flags` is negative if the sample has none. */
-static bool holds(const struct clue *clue, const struct witness *witness, int flags)
+bool clue_holds(const struct clue *clue, const struct witness *witness, int flags)
 {
     uint64_t a, b, result;
     if (clue->kind == CLUE_FLAGS_REMAIN)
@@ -116,15 +115,9 @@ static bool holds(const struct clue *clue, const struct witness *witness, int fl
            !((compute(clue->op, a, b) ^ result) & clue->mask) == (clue->kind == CLUE_EQUAL);
 }
 
-uint64_t clues_contradicted(const struct clue *clues, size_t count, const struct witness *witness)
+int witness_flags(const struct witness *witness)
 {
-    if (!witness->values)
-        return 0;
-    int flags = -1;
-    if (witness_has(witness, REG_FLAGS))
-        flags = (int)flags_pack(&witness->layout->arch->flags, witness_reg(witness, REG_FLAGS));
-    uint64_t contradicted = 0;
-    for (size_t i = 0; i < count; i++)
-        contradicted |= (uint64_t)!holds(&clues[i], witness, flags) << i;
-    return contradicted;
+    return witness_has(witness, REG_FLAGS)
+               ? (int)flags_pack(&witness->layout->arch->flags, witness_reg(witness, REG_FLAGS))
+               : -1;
 }

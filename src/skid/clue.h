@@ -70,5 +70,8 @@ static inline uint64_t witness_reg(const struct witness *witness, unsigned reg)
 
 uint64_t flags_unpack(const struct arch *arch, unsigned packed);
 
-/** A bit for each clue that the sample contradicts. It contradicts none that need a register it lacks. */
-uint64_t clues_contradicted(const struct clue *clues, size_t count, const struct witness *witness);
+/** Packed; negative if the sample has none. */
+int witness_flags(const struct witness *witness);
+
+/** `flags` are the witness's. A clue that needs a register which the sample lacks holds. */
+bool clue_holds(const struct clue *clue, const struct witness *witness, int flags);

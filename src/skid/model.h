@@ -6,10 +6,10 @@
 #pragma once
 
 #include "skid/processor.h"
-#include "skid/rewind.h"
+#include "skid/sieve.h"
 #include "skid/skid.h"
 
-enum { NO_OBSERVATION = UINT32_MAX, MAX_TRAILS = 64, DISTRICTS = 1 << 13 };
+enum { NO_OBSERVATION = UINT32_MAX, DISTRICTS = 1 << 13 };
 
 /** A part of one of the vectors that a solve fills. */
 struct span {
@@ -30,13 +30,6 @@ enum opening {
     OPEN_ORPHAN = 1 << 3, /* nothing in its function leads here, as with a landing pad */
 };
 
-struct candidate {
-    struct step *step;
-    uint8_t trail;
-};
-
-typedef PRECIP_VEC(struct candidate) candidate_list;
-
 struct arrival_key {
     struct skid_site *site;
     struct step *call;       /* at an entry: the call that the return address names */
@@ -47,12 +40,10 @@ struct arrival_key {
 
 struct arrival {
     struct arrival_key key;
+    const struct sieve *sieve; /* NULL if registers tell nothing */
+    uint64_t fits_blindly;     /* a bit for each trail that counts when a sample has no registers */
     struct candidate *candidates;
-    struct trail *trails; /* candidates with the same clues share one */
-    struct clue *clues;
-    uint32_t candidate_count, trail_count, clue_count;
-    uint64_t fits_blindly; /* a bit for each trail that counts when a sample has no registers */
-    uint64_t taken_clue;
+    uint32_t candidate_count;
     uint8_t openings;
     bool call_is_proof;           /* a register names the call's target, so if it fits there was no tail call */
     const struct link *last_link; /* of the step, when the candidates were listed */
@@ -74,8 +65,7 @@ struct observation {
     struct observation_key key;
     struct observation *next_of_arrival;
     observation_id id;
-    float added;  /* for the next solve */
-    float weight; /* in the last */
+    float weight;
 
     struct skid_site *site;
     enum skid_how how;
@@ -110,9 +100,11 @@ struct skid_site {
     uint8_t treatment;
     bool met, examined, is_entry;
     bool reads_regs;                           /* registers can change the observation */
+    bool shows_next;                           /* they may show where execution goes next */
     bool reads_caller;                         /* and so can a return address */
     observation_id unmoved;                    /* of exact samples */
     struct skid_site *first_sibling, *sibling; /* the list of this address in all events */
+    const struct arch *arch;                   /* NULL if its samples need no look at all */
     struct step *step;                         /* NULL until examined, and where the code cannot be read */
 
     /* The last solve. */

@@ -83,7 +83,9 @@ static void meet(struct skid *skid, struct skid_site *site, const struct skid_ev
     if (!site->step)
         return;
     site->reads_caller = site->is_entry || (!lean && site->step->flow == FLOW_RETURN);
-    site->reads_regs = site->arrival.clue_count || site->step->indirect;
+    site->shows_next = site->step->indirect || site->step->flow == FLOW_RETURN;
+    site->reads_regs = site->arrival.sieve || site->step->indirect;
+    site->arch = step_arch(site->step);
 }
 
 /** Right at a function's first instruction and at a return; 0 if the sample does not hold it. */
@@ -116,7 +118,7 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
     if (evidence->record->sample.branch_count)
         key.recorded = branches_previous(skid, evidence, site->step);
     if (site->is_entry && !key.recorded) {
-        uint64_t caller = return_address(evidence, witness, step_arch(site->step));
+        uint64_t caller = return_address(evidence, witness, site->arch);
         struct code code = resolve(evidence, caller ? caller : evidence->caller);
         *(caller ? &key.call : &key.outer_call) = arrival_call_before(skid, code);
         key.uncalled = caller && !key.call && code.binary && binary_bytes(code.binary, code.addr).size;
@@ -124,15 +126,10 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
     return key.recorded || key.call || key.outer_call || key.uncalled ? arrival_of(skid, &key) : &site->arrival;
 }
 
-/** A sample on a jump also shows where that jump is about to go, which tells how often each way is taken. */
-static struct code foresee(const struct arrival *arrival, uint64_t contradicted, const struct skid_evidence *evidence,
-                           const struct witness *witness)
+/** A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
+static struct code foresee(struct step *step, const struct skid_evidence *evidence, const struct witness *witness)
 {
-    struct step *step = arrival->key.site->step;
     const struct arch *arch = step_arch(step);
-    if (arrival->taken_clue && witness->values)
-        return (struct code){evidence->raw.binary,
-                             contradicted & arrival->taken_clue ? step_end(step) : step_target(step)};
     if (step->flow == FLOW_RETURN)
         return resolve(evidence, return_address(evidence, witness, arch));
     if (!step->indirect)
@@ -153,15 +150,12 @@ static observation_id look_closely(struct skid *skid, struct skid_site *site, co
 {
     struct arrival *arrival = choose_arrival(skid, site, evidence, witness);
     struct observation_key key = {arrival, .fits = arrival->fits_blindly, .restarted = was_restarted(witness)};
-    uint64_t contradicted = 0;
-    if (witness->values && arrival->clue_count) {
-        contradicted = clues_contradicted(arrival->clues, arrival->clue_count, witness);
+    if (witness->values && arrival->sieve) {
         key.has_regs = true;
-        key.fits = 0;
-        for (size_t i = 0; i < arrival->trail_count; i++)
-            key.fits |= (uint64_t)trail_fits(&arrival->trails[i], contradicted) << i;
+        key.fits = sieve_apply(arrival->sieve, witness);
     }
-    key.next = foresee(arrival, contradicted, evidence, witness);
+    if (site->shows_next)
+        key.next = foresee(site->step, evidence, witness);
     return intern(skid, &key);
 }
 
@@ -176,9 +170,9 @@ observation_id skid_observe(struct skid *skid, struct skid_site **cached, const 
     }
     if (!site->met)
         meet(skid, site, evidence);
-    if (!site->step)
+    if (!site->arch)
         return site->usual.id;
-    struct witness witness = witness_of(&skid->layout, step_arch(site->step), record);
+    struct witness witness = witness_of(&skid->layout, site->arch, record);
     bool is_usual = !site->reads_caller && !record->sample.branch_count && !(site->reads_regs && witness.values) &&
                     !was_restarted(&witness);
     return is_usual ? site->usual.id : look_closely(skid, site, evidence, &witness);

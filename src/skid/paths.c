@@ -62,7 +62,8 @@ static bool fits(const struct edge *edge, const struct observation *seen, uint64
 static void rule_out(struct observation *seen, const struct edge *edges, size_t count, float *odds)
 {
     const struct arrival *arrival = seen->key.arrival;
-    bool closed = arrival->call_is_proof && seen->key.has_regs && (seen->key.fits >> edges[0].trail & 1);
+    bool closed = arrival->call_is_proof && seen->key.has_regs && edges[0].trail != CLUELESS &&
+                  (seen->key.fits >> edges[0].trail & 1);
     size_t fitting = 0;
     bool named = true;
     for (size_t i = 0; i < count; i++) {

@@ -71,26 +71,12 @@ static float excess(const struct arm *arm, float usual)
     return arm->peak - usual - sqrtf(arm->peak);
 }
 
-/** Whether the samples on the branch itself show that it always comes here. */
-static bool goes_one_way(const struct arm *arm, const struct step *branch)
-{
-    enum { ENOUGH = 16 };
-    const struct skid_site *site = step_site(branch, arm->inquiry->event);
-    if (!site || site->foreseen < ENOUGH)
-        return false;
-    float here = 0;
-    const struct arrival *arrival = &site->arrival;
-    for (const struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
-        here += seen->key.next.addr == step_addr(arm->first) ? seen->weight : 0;
-    return here == site->foreseen;
-}
-
 /** The part of an arm's peak that mispredictions of a conditional branch explain. */
 static float explained_by_branch(const struct arm *arm, struct step *branch)
 {
     const float stands_out = 1.5F, stall_stands_out = 3, imbalance = 2, max_refill = 1.5F, max_bias = 8, doubt = 0.75F;
     struct step *other = frequency_other_arm(branch, arm->first);
-    if (!other || other == arm->first || goes_one_way(arm, branch))
+    if (!other || other == arm->first)
         return 0;
     struct step *other_second = way_out_of(other);
     float other_peak = other_second == arm->second ? arm->peak / 2 : step_weight(other_second, arm->inquiry->event);

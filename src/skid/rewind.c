@@ -356,28 +356,11 @@ static void follow(struct past past, struct step *step, struct step *next, unsig
         follow(past, earlier[i], step, depth, (limit - trail->count) / (count - i), trail);
 }
 
-struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned depth)
+struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned depth, size_t room)
 {
+    if (last->repeats && last == rewinder->sampled)
+        return (struct trail){.count = 1};
     struct trail trail = {0};
-    follow(present(rewinder), last, rewinder->sampled, depth, MAX_PATHS, &trail);
+    follow(present(rewinder), last, rewinder->sampled, depth, room, &trail);
     return trail;
-}
-
-uint64_t rewind_taken_clue(struct rewinder *rewinder)
-{
-    enum { REACH = 8 };
-    struct past past = present(rewinder);
-    struct step *step = rewinder->sampled;
-    if (step_insn(step)->regs_written)
-        return 0;
-    undo_branch(&past, step_insn(step), true);
-    if (past.clues || past.flags_allowed == UINT64_MAX)
-        return past.clues;
-    /* Without sampled flags, the compare is done again. Its clue comes last, and the others are of no use here. */
-    for (; past.flags_allowed != UINT64_MAX && rewinder->sampled - step < REACH && step_continues_block(step); step--)
-        undo(&past, step - 1, step);
-    struct clue last = rewinder->count ? rewinder->clues[rewinder->count - 1] : (struct clue){0};
-    rewinder->count = last.kind == CLUE_FLAGS_WERE && last.op != OP_MOVE;
-    rewinder->clues[0] = last;
-    return rewinder->count;
 }

@@ -21,16 +21,8 @@ struct rewinder {
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
 };
 
-/** The paths that end with `last` and then the sampled instruction, followed back for `depth` instructions. */
-struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned depth);
-
-/** The clue that holds if the sampled instruction, a branch, is about to be taken. 0 if there is none. Comes first. */
-uint64_t rewind_taken_clue(struct rewinder *rewinder);
-
-static inline bool trail_fits(const struct trail *trail, uint64_t contradicted)
-{
-    for (size_t i = 0; i < trail->count; i++)
-        if (!(trail->paths[i] & contradicted))
-            return true;
-    return false;
-}
+/**
+ * At most `room` paths that end with `last` and then the sampled instruction, followed back for `depth` instructions.
+ * None if the code alone shows them all to be impossible.
+ */
+struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned depth, size_t room);

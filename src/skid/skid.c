@@ -36,7 +36,7 @@ void skid_free(struct skid *skid)
 
 void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples)
 {
-    skid->observations.items[observation]->added += (float)samples;
+    skid->observations.items[observation]->weight += (float)samples;
 }
 
 /** Brings neighbours together, so that each stage finds them in the cache. A site's own arrival stays before its
@@ -68,8 +68,7 @@ static void total_weights(struct skid *skid)
         }
         arrival->weight = 0;
         for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
-            seen->weight = seen->added;
-            seen->added = 0;
+
             arrival->weight += seen->weight;
             seen->how = HOW_RAW;
             seen->prev = NULL;
@@ -145,9 +144,11 @@ static void blame_arrival(struct skid *skid, const struct arrival *arrival, blam
         blames->items[i].count = 0;
     bool interrupted = arrival->key.site->treatment == TREAT_INTERRUPT;
     /* An instruction that faulted and is being restarted has caused the wait itself. */
-    for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
+    for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
         if (seen->how != HOW_RAW && !(seen->key.restarted && interrupted))
             blame_observation(skid, seen, blames);
+        seen->weight = 0;
+    }
 }
 
 void skid_solve(struct skid *skid)
