@@ -188,3 +188,27 @@ bool heat_find_site(const struct heat *heat, function_id function, struct code *
     }
     return false;
 }
+
+static bool hosts_one_of(struct names *names, const struct hot_function *function, const char *list)
+{
+    precip_vec_each (move, &function->moves) {
+        struct frames frames = names_frames_at(names, move->blamed, true);
+        for (size_t i = 0; i + 1 < frames.len; i++)
+            if (hot_function_holds(function, names_code(names, move->blamed)) &&
+                name_list_holds(list, names_function(names, frames.items[i].function).name))
+                return true;
+    }
+    return false;
+}
+
+char *heat_hosts_of(const struct heat *heat, const char *names)
+{
+    char *hosts = NULL;
+    precip_vec_each (function, &heat->functions) {
+        if (hosts_one_of(heat->profile->names, function, names)) {
+            precip_autofree char *earlier = hosts;
+            hosts = precip_format("%s%s%s", earlier ?: "", earlier ? "," : "", function->name);
+        }
+    }
+    return hosts;
+}

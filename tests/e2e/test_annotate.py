@@ -90,6 +90,10 @@ class Listing(BrowsedCase):
         self.assertEqual(titles("--percent-limit", rows[0]["percent"] - 0.001), [rows[0]["symbol"]])
         self.assertNotIn("divide", titles("--dsos", "libc.so.6"))
 
+    def test_an_inlined_function_is_shown_in_its_host(self):
+        functions = self.json("annotate", "square_plus")["functions"]
+        self.assertEqual([function["symbol"] for function in functions], ["計算する"])
+
     def test_context_folds_cold_code(self):
         whole = self.json("annotate", "divide")["functions"][0]["instructions"]
         folded = sum(map(int, re.findall(r"… (\d+) instructions? without", self.text("divide", "--context", 0))))

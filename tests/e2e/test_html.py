@@ -94,6 +94,12 @@ class Page(BrowsedCase):
         self.browser.find(".frame", shown(NASTY_THREAD))
         self.assertEqual(self.browser.texts("[onclick]"), [])
 
+    def test_recording_without_samples(self):
+        self.precip("record", "-e", "cpu-clock:u", "-c", 10**12, "-o", "empty.data", "true")
+        self.precip("export", "-i", "empty.data", "-o", "empty.html")
+        self.browser.open(self.dir / "empty.html")
+        self.browser.find("#summary", "0 samples")
+
     def test_recording_without_stacks_and_code(self):
         program = self.compile("browsed.c", "-Wl,--build-id=none", name="gone")
         self.precip("record", "-e", "cpu-clock:u", "-o", "flat.data", "--", program, 5)

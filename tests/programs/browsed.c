@@ -37,10 +37,15 @@ SEPARATE long chase(struct link *link)
     return link->weight;
 }
 
+static inline long square_plus(long value, long more)
+{
+    return value * value + more;
+}
+
 SEPARATE long 計算する(long value)
 {
     for (long i = 0; i < STEPS; i++)
-        value = value * value + i;
+        value = square_plus(value, i);
     return value;
 }
 

@@ -169,6 +169,22 @@ static struct precip_error *browse(const struct settings *settings, struct profi
     return NULL;
 }
 
+/* A function that exists only inlined is shown within the functions that hold it, which `hosts` then names. */
+static struct precip_error *check_names(struct settings *settings, struct profile *profile, char **hosts)
+{
+    precip_auto(precip_error) *error = hit_filter_check(&settings->filter, profile);
+    if (!error || !settings->filter.symbols || settings->data_type || settings->type_stat)
+        return precip_move(&error);
+    struct hit_filter others = settings->filter;
+    others.symbols = NULL;
+    precip_auto(heat) *heat = heat_build(profile, settings->first_event, &others);
+    if (!(*hosts = heat_hosts_of(heat, settings->filter.symbols)))
+        return precip_move(&error);
+    say("%s was inlined, so the functions that hold its code are shown", settings->filter.symbols);
+    settings->filter.symbols = *hosts;
+    return NULL;
+}
+
 static struct precip_error *run(void *given, char **operands, __attribute__((unused)) int *status)
 {
     struct settings *settings = given;
@@ -178,11 +194,12 @@ static struct precip_error *run(void *given, char **operands, __attribute__((unu
     apply_defaults(settings);
 
     precip_auto(profile) *profile = NULL;
-    uint32_t event;
-    struct code code;
+    precip_autofree char *hosts = NULL;
+    uint32_t event = 0;
+    struct code code = {0};
     PRECIP_TRY(input_load(&settings->input, &profile));
-    PRECIP_TRY(hit_filter_check(&settings->filter, profile));
     PRECIP_TRY(profile_find_event(profile, settings->event, &settings->first_event));
+    PRECIP_TRY(check_names(settings, profile, &hosts));
     if (settings->data_type || settings->type_stat)
         return print_types(settings, profile);
     PRECIP_TRY(find_first(settings, profile, &event, &code));

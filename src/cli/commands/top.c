@@ -96,9 +96,13 @@ static struct precip_error *start(struct top *top, char *const *argv)
     PRECIP_TRY(record_settings_resolve(&settings->record, &top->options));
     /* First, so that the command's output is held back too. */
     if (settings->tui || (!settings->stdio && output_is_interactive()))
-        PRECIP_TRY(tui_open(&(struct tui_options){.command = "top", .live = true, .show_samples = settings->samples,
-                                                  .percent_limit = settings->report.percent_limit}, &top->tui));
-    PRECIP_TRY(recorder_new(&top->options, argv, &(struct recorder_sink){.record = feed, .context = top}, &top->recorder));
+        PRECIP_TRY(tui_open(&(struct tui_options){.command = "top",
+                                                  .live = true,
+                                                  .show_samples = settings->samples,
+                                                  .percent_limit = settings->report.percent_limit},
+                            &top->tui));
+    PRECIP_TRY(
+        recorder_new(&top->options, argv, &(struct recorder_sink){.record = feed, .context = top}, &top->recorder));
     struct profile_options options = input_profile_options(&settings->input);
     options.stacks = top->options.call_graph != CALL_GRAPH_NONE;
     options.binaries.live = true;
@@ -158,7 +162,8 @@ static const struct cli_option options[] = {
     {"sort", 's', OPTION_TEXT, SETTING(sort), "KEYS", .help = "group by these, as in report (default: dso,symbol)"},
     {"children", 0, OPTION_SWITCH, SETTING(children), .help = "add callees' samples to their callers; on with -g"},
     {"show-nr-samples", 'n', OPTION_FLAG, SETTING(samples), .help = "add a column of sample counts"},
-    {"percent-limit", 0, OPTION_NUMBER, SETTING(report.percent_limit), "PERCENT", .help = "leave out rows below this share"},
+    {"percent-limit", 0, OPTION_NUMBER, SETTING(report.percent_limit), "PERCENT",
+     .help = "leave out rows below this share"},
     {"comms", 0, OPTION_TEXT, SETTING(report.table.filter.comms), "LIST", .help = "only these commands"},
     {"dsos", 0, OPTION_TEXT, SETTING(report.table.filter.dsos), "LIST", .help = "only these shared objects"},
     {"symbols", 0, OPTION_TEXT, SETTING(report.table.filter.symbols), "LIST", .help = "only these functions"},
@@ -171,9 +176,10 @@ const struct command command_top = {
     .name = "top",
     .summary = "watch the system, processes or a command live",
     .operands = "[--] [COMMAND [ARG...]]",
-    .description = "Shows the screens of report and annotate while it samples, and writes no file. Without a command or "
-                   "a target it watches the whole system. Older samples lose an eighth of their weight at each "
-                   "refresh. When the targets end, the last table is printed as text.",
+    .description =
+        "Shows the screens of report and annotate while it samples, and writes no file. Without a command or "
+        "a target it watches the whole system. Older samples lose an eighth of their weight at each "
+        "refresh. When the targets end, the last table is printed as text.",
     .examples = "precip top  # the whole system\n"
                 "precip top -g -p 1234  # a running process, with callers\n"
                 "precip top --stdio -d 5 -z -- ./app  # a table for every five seconds",

@@ -21,7 +21,9 @@ static const uint64_t *value_of(struct page *page, const struct sort_key *key)
 static bool selected_function(struct page *page, function_id *function)
 {
     const struct outline_entry *entry = selected(page);
-    if (entry && entry->node)
+    if (!entry)
+        return false;
+    if (entry->node)
         *function = entry->node->function;
     else if (value_of(page, &key_symbol))
         *function = *value_of(page, &key_symbol);

@@ -105,7 +105,7 @@ static void set_up_colours(void)
     terminal.colour = !(refused && *refused) && has_colors() && start_color() == OK && use_default_colors() == OK;
     if (!terminal.colour)
         return;
-    for (short style = 1; style < STYLE_COUNT; style++)
+    for (int style = 1; style < STYLE_COUNT; style++)
         init_pair(style, inks[style], -1);
     init_pair(BAR_PAIR, COLOR_WHITE, COLOR_BLUE);
 }
