@@ -54,6 +54,7 @@ def run(bench: Bench) -> None:
     slowdown(bench, "every core, 60 frames (perf cuts them)", deep, ours("-g"), perfs(bench, "--call-graph", "dwarf"))
     size(bench, "CPython with stacks", [PYTHON, MIXED, "3"], 8192)
     size(bench, "60 frames on every core", deep, 32768)
-    bench.figure("recorder's memory over 2 s and 20 s", ", ".join(f"{recorder_memory(bench, s):.0f} MB" for s in (2, 20)))
+    peaks = [f"{recorder_memory(bench, seconds):.0f} MB" for seconds in (2, 20)]
+    bench.figure("recorder's memory over 2 s and 20 s", ", ".join(peaks))
     for path in [*bench.dir.glob("ours.data*"), *bench.dir.glob("perfs.data*")]:
         path.unlink()

@@ -71,9 +71,15 @@ static const struct named_value BRANCH_KINDS[] = {
 };
 
 static const struct named_value CLOCKS[] = {
-    {"monotonic", CLOCK_MONOTONIC}, {"mono", CLOCK_MONOTONIC},    {"monotonic_raw", CLOCK_MONOTONIC_RAW},
-    {"raw", CLOCK_MONOTONIC_RAW},   {"realtime", CLOCK_REALTIME}, {"real", CLOCK_REALTIME},
-    {"boottime", CLOCK_BOOTTIME},   {"boot", CLOCK_BOOTTIME},     {"tai", CLOCK_TAI},
+    {"monotonic", CLOCK_MONOTONIC},
+    {"mono", CLOCK_MONOTONIC},
+    {"monotonic_raw", CLOCK_MONOTONIC_RAW},
+    {"raw", CLOCK_MONOTONIC_RAW},
+    {"realtime", CLOCK_REALTIME},
+    {"real", CLOCK_REALTIME},
+    {"boottime", CLOCK_BOOTTIME},
+    {"boot", CLOCK_BOOTTIME},
+    {"tai", CLOCK_TAI},
     {0},
 };
 
@@ -231,9 +237,9 @@ struct precip_error *record_settings_resolve(const struct record_settings *setti
 static void say_what_was_written(const struct record_result *result, const char *path)
 {
     const struct recorder_totals *totals = &result->totals;
-    precip_autofree char *amount = totals->aux_bytes
-                                       ? precip_format("%" PRIu64 " bytes", totals->aux_bytes)
-                                       : precip_format("%" PRIu64 " sample%s", totals->samples, totals->samples == 1 ? "" : "s");
+    precip_autofree char *amount =
+        totals->aux_bytes ? precip_format("%" PRIu64 " bytes", totals->aux_bytes)
+                          : precip_format("%" PRIu64 " sample%s", totals->samples, totals->samples == 1 ? "" : "s");
     precip_autofree char *kind = result->description ? precip_format(" (%s)", result->description) : precip_strdup("");
     say("wrote %s of %s%s to %s, %.3f MB", amount, result->events, kind, strcmp(path, "-") ? path : "stdout",
         result->bytes / 1e6);
@@ -251,7 +257,8 @@ struct precip_error *record_command(const struct record_settings *settings, char
     if (!error && !settings->quiet && announce)
         say_what_was_written(&result, output->path);
     if (!error && result.totals.lost)
-        precip_notice(&options.notices, "%" PRIu64 " records were lost; sample less often (-F), or enlarge the rings (-m)",
+        precip_notice(&options.notices,
+                      "%" PRIu64 " records were lost; sample less often (-F), or enlarge the rings (-m)",
                       result.totals.lost);
     precip_event_list_free(options.events);
     free(result.events);

@@ -12,7 +12,7 @@ enum {
     TASK_CHECK_MS = 50,  /* between looks at attached tasks, which are not our children */
     OWN_SIGNAL_MS = 100, /* for a command to act on a signal that was sent to its whole group */
     SUSPEND_MS = 50,
-    GRACE_MS = 2000,     /* for a command to clean up after Ctrl-C */
+    GRACE_MS = 2000, /* for a command to clean up after Ctrl-C */
 };
 
 /* 0 if the thread is gone. */

@@ -9,6 +9,7 @@ from sandbox import SandboxCase
 from support import PRECIP
 
 RECORD_LOST, RECORD_SAMPLE = 2, 9
+SCRIPT = ["script", "--no-inline", "-F", "comm,pid,tid,ip,sym"]
 HEADER = re.compile(r"\s*(.*?)\s+(\d+)/(\d+)\s*(.*)")
 FRAME = re.compile(r"\s*([0-9a-f]+) (.*)")
 
@@ -16,7 +17,7 @@ Sample = collections.namedtuple("Sample", "comm pid tid addresses names")
 
 
 def parse_samples(text):
-    """Reads `script -F comm,pid,tid,ip,sym`, precip's or perf's. Frames are innermost first; the kernel's are left out."""
+    """Reads `script -F comm,pid,tid,ip,sym`, precip's or perf's. User frames only, innermost first."""
     samples = []
     for line in filter(str.strip, text.splitlines()):
         if not line.startswith("\t"):
@@ -71,11 +72,10 @@ class RecordingCase(SandboxCase):
         return process
 
     def samples(self, *args):
-        return parse_samples(self.precip("script", "--skid=off", "--no-inline", "-F", "comm,pid,tid,ip,sym", *args).stdout)
+        return parse_samples(self.precip(*SCRIPT, "--skid=off", *args).stdout)
 
     def perf_samples(self, version="perf"):
-        return parse_samples(self.perf("script", "-f", "--no-inline", "--max-stack", "1000", "-F", "comm,pid,tid,ip,sym",
-                                       version=version).stdout)
+        return parse_samples(self.perf(*SCRIPT, "-f", "--max-stack", "1000", version=version).stdout)
 
     def count_in(self, function, samples=None):
         return sum(sample.names[:1] == [function] for sample in (self.samples() if samples is None else samples))

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from recording import RECORD_SAMPLE, RecordingCase, records, wait_until
-from support import PRECIP, need, need_root
+from support import PRECIP, SANITIZED, need, need_root
 
 
 def cpu_seconds(pid):
@@ -35,7 +35,8 @@ class Command(RecordingCase):
         def prepare():
             resource.setrlimit(resource.RLIMIT_NOFILE, (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        for command in ["grep", "^Sig[BI]\\|open files", "/proc/self/status", "/proc/self/limits"], ["ls", "/proc/self/fd"]:
+        for command in (["grep", "-E", "^Sig[BI]|open files", "/proc/self/status", "/proc/self/limits"],
+                        ["ls", "/proc/self/fd"]):
             self.assertEqual(self.precip("record", "-g", *command, preexec_fn=prepare).stdout,
                              self.sh(*command, preexec_fn=prepare).stdout)
 
@@ -60,7 +61,8 @@ class Command(RecordingCase):
                              (["-m", "8X", "true"], "8X"), (["--call-graph", "dwraf", "true"], "dwarf"),
                              (["-p", "4194305"], "4194305"), (["-C", "60000", "true"], "60000"),
                              (["-G", "no-such-group", "true"], "no-such-group"), (["-k", "sundial", "true"], "sundial"),
-                             (["-e", "cpu-clock", "-b", "true"], "cpu-clock"), (["-o", "no/folder", "true"], "no/folder")):
+                             (["-e", "cpu-clock", "-b", "true"], "cpu-clock"),
+                             (["-o", "no/folder", "true"], "no/folder")):
             with self.subTest(args=args):
                 self.refused("record", *args, naming=naming)
                 self.assertEqual({path.name: path.read_text() for path in self.dir.glob("perf.data*")},
@@ -86,7 +88,7 @@ class Command(RecordingCase):
             self.assertEqual(self.precip("evlist").stderr, "")
 
     def test_ctrl_c_on_a_terminal_reaches_the_command_once(self):
-        counter = "import signal,time;signal.signal(2,lambda*_:print('got'));print('ready');signal.pause();time.sleep(.3)"
+        counter = "import signal, time; signal.signal(2, lambda *_: print('got')); print('ready'); time.sleep(1)"
         pid, terminal = pty.fork()
         if not pid:
             os.chdir(self.dir)
@@ -94,7 +96,6 @@ class Command(RecordingCase):
         with open(terminal, "r+b", buffering=0) as screen:
             while b"ready" not in screen.readline():
                 pass
-            time.sleep(0.1)
             screen.write(b"\x03")
             self.assertEqual(os.waitpid(pid, 0)[1], 0)
             self.assertEqual(screen.read(4096).count(b"got"), 1)
@@ -247,17 +248,18 @@ class File(RecordingCase):
         need("objdump")
         self.record(self.frames, "deep", "0.05")
         for version in filter(shutil.which, ["perf", "perf7"]):
-            self.assertRegex(self.perf("annotate", "--stdio", "-s", "spin", version=version).stdout, r"[1-9]\d\.\d\d +:")
+            listing = self.perf("annotate", "--stdio", "-s", "spin", version=version).stdout
+            self.assertRegex(listing, r"[1-9]\d\.\d\d +:")
 
     def test_samply_imports_our_stacks(self):
         need("samply")
         self.record("-g", self.frames, "deep", "0.05")
         self.sh("samply", "import", "--save-only", "-o", "samply.json", self.data)
-        stacks = max(thread["stackTable"]["length"] for thread in json.loads((self.dir / "samply.json").read_text())["threads"])
-        self.assertGreater(stacks, 60)
+        threads = json.loads((self.dir / "samply.json").read_text())["threads"]
+        self.assertGreater(max(thread["stackTable"]["length"] for thread in threads), 60)
 
     def test_a_stream_is_not_mixed_with_the_commands_output(self):
-        done = self.record("-o", "-", "sh", "-c", f"echo hello; {self.frames} deep 0.05", text=False, stdin=subprocess.DEVNULL)
+        done = self.record("-o", "-", "sh", "-c", f"echo hello; {self.frames} deep 0.05", text=False)
         self.assertIn(b"hello", done.stderr)
         self.assertIn(b"spin", self.precip("script", "-i", "-", input=done.stdout, text=False).stdout)
         self.assertIn(b"spin", self.perf("script", "-i", "-", input=done.stdout, text=False).stdout)
@@ -317,6 +319,16 @@ class File(RecordingCase):
             self.assertAlmostEqual(self.lost() + len(self.samples()), 1000, delta=150)
         report = self.precip("report", "--stdio")
         self.assertIn("lost", report.stdout + report.stderr)
+
+    def test_memory_stays_flat(self):
+        if SANITIZED:
+            self.skipTest("the sanitizer holds on to freed memory")
+        peak = "grep VmRSS /proc/$PPID/status"
+        lines = self.record("-g", "-F", "10000", "sh", "-c",
+                            f"{self.frames} deep 0.2; {peak}; {self.frames} deep 2; {peak}").stdout.splitlines()
+        early, late = (int(line.split()[1]) for line in lines)
+        self.assertLess(late - early, 8 << 10)
+        self.assertGreater(self.data.stat().st_size, 10 << 20)
 
     def test_a_program_that_is_replaced_during_the_recording_keeps_its_names(self):
         shutil.copy(self.frames, self.dir / "app")

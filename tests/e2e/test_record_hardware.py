@@ -17,7 +17,8 @@ HYBRID = {"cpu_core": {**INTEL["cpu"], "cpus": 0}, "cpu_atom": {**INTEL["cpu"], 
 AMD = {"cpu": {**CORE, "caps/max_precise": 0}, "ibs_op": {"type": IBS, "format/cnt_ctl": "config:19"}}
 NEW_AMD = {**AMD, "ibs_op": {**AMD["ibs_op"], "format/swfilt": "config2:0"}}
 ARM = {"armv8_pmuv3_0": {**CORE, "type": 8, "cpus": CPUS}}
-ARM_SPE = {**ARM, "arm_spe_0": {"type": SPE, "cpumask": CPUS, "format/ts_enable": "config:0", "format/jitter": "config:16"}}
+SPE_FORMATS = {"format/ts_enable": "config:0", "format/jitter": "config:16"}
+ARM_SPE = {**ARM, "arm_spe_0": {"type": SPE, "cpumask": CPUS, **SPE_FORMATS}}
 
 
 class Hardware(RecordingCase):
@@ -38,8 +39,8 @@ class Hardware(RecordingCase):
                 path.write_text(f"{text}\n")
         log = sysfs / "log"
         done = self.precip("record", *args, "--", self.frames, "deep", "0.02", env={
-            "LD_PRELOAD": str(self.kernel), "MACHINE": machine, "MAX_PRECISE": str(max_precise), "SYSFS_PATH": str(sysfs),
-            "ATTR_LOG": str(log), "SPE_BYTES": str(self.dir / "spe"),
+            "LD_PRELOAD": str(self.kernel), "MACHINE": machine, "MAX_PRECISE": str(max_precise),
+            "SYSFS_PATH": str(sysfs), "ATTR_LOG": str(log), "SPE_BYTES": str(self.dir / "spe"),
             "ASAN_OPTIONS": self.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
         return done.stderr, [json.loads(line) for line in log.read_text().splitlines()]
 

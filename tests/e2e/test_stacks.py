@@ -69,8 +69,8 @@ class Shapes(StackCase):
         for shape in "deep", "signal":
             self.record("-g", program, shape, "0.05")
             text = self.sh("gdb", "-nx", "-batch", "-ex", "handle SIGILL nostop pass", "-ex", "break spin", "-ex",
-                           "set backtrace past-main", "-ex", "run", "-ex", "frame apply all -q p/x $pc", "--args", program,
-                           shape, "0", status=None).stdout
+                           "set backtrace past-main", "-ex", "run", "-ex", "frame apply all -q p/x $pc",
+                           "--args", program, shape, "0", status=None).stdout
             frames = [int(number, 16) for number in re.findall(r"= (0x[0-9a-f]+)", text)]
             if not frames:
                 self.skipTest("gdb cannot run programs here")
@@ -131,7 +131,8 @@ class Shapes(StackCase):
     def test_generated_code_with_and_without_a_frame(self):
         self.record("-g", self.frames, "generated", "0.1")
         samples = self.samples()
-        self.assertEqual({tuple(sample.names[2:4]) for sample in self.stacks_in("spin", samples)}, {("generated", "main")})
+        self.assertEqual({tuple(sample.names[2:4]) for sample in self.stacks_in("spin", samples)},
+                         {("generated", "main")})
         self.assertGreater(sum(sample.names[1:3] == ["generated", "main"] for sample in samples), 10)
 
     def test_a_coroutine_ends_at_its_own_bottom(self):
@@ -145,7 +146,8 @@ class Shapes(StackCase):
         self.assertGreater(sum(sample.names[:len(DEEP)] == DEEP for sample in self.samples()), 100)
 
     def test_perfs_copies_of_the_stack_unwind_as_perf_unwinds_them(self):
-        self.perf("record", "-N", "-B", "-o", self.data, "-e", "cpu-clock:u", "--call-graph", "dwarf", self.frames, "short", "0.1")
+        self.perf("record", "-N", "-B", "-o", self.data, "-e", "cpu-clock:u", "--call-graph", "dwarf",
+                  self.frames, "short", "0.1")
         ours, theirs = self.samples(), self.perf_samples()
         both = [(a.names, b.names) for a, b in zip(ours, theirs) if "main" in b.names]
         if not both:

@@ -47,7 +47,7 @@ const struct command command_record = {
                 "precip record -o - -- ./app | precip script -i -  # without a file",
     .groups = (const struct option_group[]){{output_options, 0},
                                             {event_options, offsetof(struct settings, record.events)},
-{sampling_options, offsetof(struct settings, record)},
+                                            {sampling_options, offsetof(struct settings, record)},
                                             {target_options, offsetof(struct settings, record.target)},
                                             {recording_options, offsetof(struct settings, record)},
                                             {pmu_options, offsetof(struct settings, record.events.pmus)},
