@@ -35,6 +35,7 @@ const struct cli_option recording_options[] = {
     {"sample-cpu", 0, OPTION_FLAG, AT(sample_cpu), .help = "record the CPU of each sample"},
     {"timestamp", 'T', OPTION_FLAG, AT(timestamps), .help = "record the time of each sample (always on)"},
     {"switch-events", 0, OPTION_FLAG, AT(switch_events), .help = "record context switches"},
+    {"inherit", 0, OPTION_FLAG, AT(inherit), .help = "with -t, follow the threads and processes that it starts"},
     {"delay", 'D', OPTION_COUNT, AT(delay_ms), "MS", .help = "start sampling after this many milliseconds"},
     {"clockid", 'k', OPTION_TEXT, AT(clock), "CLOCK", .help = "stamp samples with this clock (default: monotonic)"},
     {"no-buildid-cache", 'N', OPTION_FLAG, AT(forget_code), .help = "do not keep the code that ran in the cache"},
@@ -223,6 +224,7 @@ struct precip_error *record_settings_resolve(const struct record_settings *setti
         .forget_code = settings->forget_code,
         .notices = settings->quiet ? (struct precip_notices){0} : stderr_notices(),
     };
+    options->target.no_inherit |= settings->target.tids && !settings->target.pids && !settings->inherit;
     PRECIP_TRY(resolve_rate(settings, options));
     PRECIP_TRY(settings->ring_pages ? resolve_rings(settings->ring_pages, options) : NULL);
     PRECIP_TRY(settings->call_graph ? resolve_stacks(settings->call_graph, options) : NULL);

@@ -10,7 +10,7 @@ struct record_settings {
     const char *frequency, *period, *ring_pages, *call_graph, *branch_filter, *clock;
     uint64_t delay_ms;
     bool stacks, any_branch, addresses, physical_addresses, weights, sample_cpu, switch_events;
-    bool user_only, kernel_only, forget_code, quiet, timestamps;
+    bool user_only, kernel_only, forget_code, quiet, timestamps, inherit;
 };
 
 /** -F, -c, -m, -g and the like, which every sampling command has. */

@@ -88,6 +88,8 @@ static char *name_events(const struct recording *recording)
         return precip_format("%zu events", recording->events.len);
     char *names = precip_strdup(recording->events.items[0].name);
     for (size_t i = 1; i < recording->events.len; i++) {
+        if (!strcmp(recording->events.items[i].name, recording->events.items[i - 1].name))
+            continue; /* the same event on another kind of core */
         precip_autofree char *before = names;
         names = precip_format("%s, %s", before, recording->events.items[i].name);
     }

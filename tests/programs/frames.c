@@ -42,7 +42,7 @@ static FUNCTION void spin_to_the_end(void)
 #define DESCEND(name, bytes)                                                                                           \
     FUNCTION void name(long left)                                                                                      \
     {                                                                                                                  \
-        volatile char room[bytes];                                                                                     \
+        volatile unsigned char room[bytes];                                                                            \
         room[0] = room[(bytes)-1] = 1;                                                                                 \
         left > 1 ? name(left - 1) : spin_to_the_end();                                                                 \
         sink = room[0];                                                                                                \
