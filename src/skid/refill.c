@@ -4,7 +4,7 @@
 #include "skid/inquiry.h"
 #include "skid/stall.h"
 
-enum { NEARBY = 8, MAX_SUSPECTS = 6, MAX_LABELS_SEEN = 2048 };
+enum { NEARBY = 8, MAX_SUSPECTS = 6, MAX_LABELS_SEEN = 512 };
 
 static const struct threshold REFILL_PEAK = {4, 2e-5F};
 

@@ -122,27 +122,48 @@ static size_t entry_limit(struct step *load)
            1;
 }
 
-/** Reads entries until one names no instruction of the function. */
-static void link_entries(struct step *jump, const struct table *table)
+/** The table that was read last. An interpreter's jumps all share one. */
+struct cases {
+    struct table table;
+    PRECIP_MAP(struct { struct step *key; }) targets;
+};
+
+static void cases_fini(struct cases *cases)
 {
-    struct precip_bytes bytes = binary_bytes(step_routine(jump)->flow->binary, table->addr);
+    precip_map_fini(&cases->targets);
+}
+
+/** Reads entries until one names no instruction of the function. */
+static void read_cases(struct routine *routine, const struct table *table, struct cases *cases)
+{
+    cases_fini(cases);
+    cases->table = *table;
+    struct precip_bytes bytes = binary_bytes(routine->flow->binary, table->addr);
     uint64_t anchor = !table->relative ? 0 : table->anchored_to_self ? table->addr : table->anchor;
     for (size_t i = 0; i < MIN(table->limit, bytes.size / table->entry_size); i++) {
         uint64_t entry = 0;
         memcpy(&entry, bytes.data + i * table->entry_size, table->entry_size);
         uint64_t addr = anchor + (value_extend(entry, table->entry_size, table->is_signed) << table->shift);
-        struct step *target = flow_label_at(step_routine(jump), addr);
+        struct step *target = flow_label_at(routine, addr);
         /* A case that cannot happen may point past the end, or to a cold part that nothing else names. */
         if (!target && table->limit == MAX_ENTRIES)
             break;
-        if (target) {
-            step_link(jump, target);
-            target->labelled = jump->has_table = true;
-        }
+        if (target)
+            precip_map_put(&cases->targets, target, NULL);
     }
 }
 
-static void link_jump(struct step *jump)
+static void link_entries(struct step *jump, const struct table *table, struct cases *cases)
+{
+    if (table->addr != cases->table.addr || table->limit != cases->table.limit || table->relative)
+        read_cases(step_routine(jump), table, cases);
+    precip_vec_each (target, &cases->targets) {
+        step_link(jump, target->key);
+        target->key->labelled = jump->has_table = true;
+    }
+}
+
+static void link_jump(struct step *jump, struct cases *cases)
 {
     struct table table = {0};
     struct step *load = find_load(jump, &table);
@@ -153,7 +174,7 @@ static void link_jump(struct step *jump)
     table.limit = entry_limit(load);
     if (memory->base == REG_NONE) {
         table.addr = memory->displacement;
-        link_entries(jump, &table);
+        link_entries(jump, &table, cases);
         return;
     }
     struct step *writer = load;
@@ -162,12 +183,13 @@ static void link_jump(struct step *jump)
         if (!sets_address(writer, &table.addr))
             continue;
         table.addr += memory->displacement;
-        link_entries(jump, &table);
+        link_entries(jump, &table, cases);
     }
 }
 
 void tables_link(struct routine *routine)
 {
+    precip_scoped(cases_fini) struct cases cases = {0};
     for (size_t i = 0; i < routine->indirect_jumps.len; i++)
-        link_jump(routine->indirect_jumps.items[i]);
+        link_jump(routine->indirect_jumps.items[i], &cases);
 }
