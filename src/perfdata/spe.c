@@ -2,7 +2,7 @@
 
 #include "perfdata/spe_packets.h"
 
-enum { SPE_READ_STEP = 32 << 10, SPE_MAX_AREAS = 4096, INFO_V1_WORDS = 2 };
+enum { SPE_READ_STEP = 32 << 10, SPE_MAX_OPERATION = 2048, SPE_MAX_AREAS = 4096, INFO_V1_WORDS = 2 };
 
 /** The chunks of one AUX area, which are in time order. */
 struct area {
@@ -88,7 +88,7 @@ static bool refill(struct spe_sampler *sampler, struct area *area, struct precip
         area->chunk++;
         area->read_bytes = 0;
     }
-    size_t kept = MIN(unfinished.left, SPE_READ_STEP);
+    size_t kept = MIN(unfinished.left, SPE_MAX_OPERATION);
     struct file_section part = {area->chunk->section.offset + area->read_bytes,
                                 MIN(area->chunk->section.size - area->read_bytes, SPE_READ_STEP)};
     precip_vec_splice(&area->buffer, 0, area->buffer.len - kept, 0);

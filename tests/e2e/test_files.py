@@ -2,6 +2,7 @@
 import os
 import random
 import re
+import resource
 import signal
 import subprocess
 import time
@@ -119,6 +120,21 @@ class Forms(Recorded):
             theirs = re.findall(pattern, self.perf("report", option, "-i", "plain.data").stdout)
             self.assertGreater(len(theirs), 3)
             self.assertEqual(re.findall(pattern, self.precip("report", option, "-i", "plain.data").stdout), theirs)
+
+
+class Unfinished(Recorded):
+    def test_other_tools_read_what_a_full_disk_left(self):
+        def fill_disk_early():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (300000, 300000))
+        self.precip("record", "-N", "-e", "cpu-clock/name=ticks/", "--", self.loop, 400, status=1,
+                    preexec_fn=fill_disk_early)
+        ours = self.precip("script", "-G", "-F", "event").stdout.split()
+        self.assertRegex(ours[0], "^ticks")
+        for version in "perf", "perf7":
+            self.assertEqual(self.perf("script", "-G", "-F", "event", version=version).stdout.split(), ours)
+        need("samply")
+        self.sh("samply", "import", "--save-only", "-o", "profile.json", "perf.data")
+        self.assertIn("idiv", (self.dir / "profile.json").read_text())
 
 
 class Damage(Case):

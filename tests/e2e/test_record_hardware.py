@@ -105,6 +105,8 @@ class Hardware(RecordingCase):
         self.assert_attr(attrs[0], type=SPE, config=1 | 1 << 16, freq=0, use_clockid=0, precise_ip=0)
         self.assertIn("SPE", said)
         self.assertEqual(self.precip("script", "-F", "ip").stdout.split(), ["401000"] * 5 * len(attrs))
+        decoded = self.perf("script", "--itrace=i1i", "-F", "ip", version="perf7").stdout
+        self.assertEqual(decoded.split(), ["401000"] * 5 * len(attrs))
 
     def test_spe_is_passed_over_where_it_is_denied_or_cannot_serve(self):
         for machine, args in ("arm-user", []), ("arm", ["-g"]), ("arm", ["-F", "999"]):
