@@ -8,16 +8,18 @@ static const struct {
     [ACCESS_TYPED] = {"typed", "a type was found"},
     [ACCESS_NONE] = {"no_access", "the instruction touches no memory"},
     [ACCESS_STACK_OPERATION] = {"stack_operation", "a call, a return, or a register saved or restored"},
+    [ACCESS_STACK_SPILL] = {"stack_spill", "a value that the compiler keeps on the stack for a while"},
     [ACCESS_STACK_CANARY] = {"stack_canary", "the stack protector's canary"},
     [ACCESS_NO_CODE] = {"no_code", "the code cannot be read"},
     [ACCESS_NO_DEBUG_INFO] = {"no_debug_info", "the function has no debug information on variables"},
+    [ACCESS_ASSEMBLY] = {"assembly", "the function is written in assembly language"},
     [ACCESS_NO_VARIABLE] = {"no_variable", "no variable leads to the address"},
     [ACCESS_UNTYPED_POINTER] = {"untyped_pointer", "the address comes from a void pointer or an integer"},
     [ACCESS_OPAQUE_TYPE] = {"opaque_type", "the type is declared but nowhere defined"},
     [ACCESS_PATHS_DISAGREE] = {"ambiguous", "paths or variables disagree on the type"},
     [ACCESS_OUTSIDE_TYPE] = {"outside_type", "the access does not fit the pointer's type, as after a cast"},
     [ACCESS_UNKNOWN_INDEX] = {"unknown_index", "a computed offset could reach several fields"},
-    [ACCESS_UNNAMED_STACK] = {"unnamed_stack", "a stack slot that holds no variable"},
+    [ACCESS_UNNAMED_STACK] = {"unnamed_stack", "a part of the stack that no variable covers"},
     [ACCESS_UNNAMED_STATIC] = {"unnamed_static", "a constant, jump table or linker's table"},
 };
 
@@ -108,8 +110,10 @@ static struct part spilled_part(const struct scene *scene, const struct insn *in
                                : insn->op == OP_MOVE && insn->src[0].reg < REG_GENERAL
                                    ? &scene->state->regs[insn->src[0].reg]
                                    : NULL;
-    if (!held || held->kind != VALUE_OBJECT || held->offset || insn->memory.size != sizeof(uint64_t))
+    if (address.stride)
         return (struct part){.outcome = ACCESS_UNNAMED_STACK};
+    if (!held || held->kind != VALUE_OBJECT || held->offset || insn->memory.size != sizeof(uint64_t))
+        return (struct part){.outcome = ACCESS_STACK_SPILL};
     return part_find(type_pointer_to(held->type), (struct probe){.size = insn->memory.size});
 }
 
@@ -151,6 +155,15 @@ static void resolve_in(struct fields *fields, struct access_site *site, struct b
     note_base(site, &scene);
 }
 
+static enum access_outcome why_no_variables(struct binary *binary, const struct routine *routine)
+{
+    Dwarf_Die unit;
+    if (routine_is_stub(routine))
+        return ACCESS_UNNAMED_STATIC;
+    bool is_assembly = binary_unit_at(binary, routine->start, &unit) && dwarf_srclang(&unit) == DW_LANG_Mips_Assembler;
+    return is_assembly ? ACCESS_ASSEMBLY : ACCESS_NO_DEBUG_INFO;
+}
+
 static void resolve(struct fields *fields, struct access_site *site)
 {
     const struct insn *insn = step_insn(site->step);
@@ -158,7 +171,7 @@ static void resolve(struct fields *fields, struct access_site *site)
     const struct arch *arch = site->program->arch;
     site->usage = usage_of(site->step);
     access->updates = access->writes || site->usage.written_back;
-    access->outcome = ACCESS_NO_DEBUG_INFO;
+    access->outcome = ACCESS_NO_VARIABLE;
     struct body *body = body_of(fields, site->program, step_routine(site->step));
     const struct block *block = body ? body_block_at(body, insn->addr) : NULL;
     if (block && block->state)
@@ -167,8 +180,8 @@ static void resolve(struct fields *fields, struct access_site *site)
         access->region = REGION_STACK;
     if (!access->field && saves_registers(arch, insn))
         access->outcome = ACCESS_STACK_OPERATION;
-    else if (!access->field && body && !body->has_variables)
-        access->outcome = ACCESS_NO_DEBUG_INFO;
+    else if (!access->field && !(body && body->has_variables))
+        access->outcome = why_no_variables(site->program->catalog.binary, step_routine(site->step));
 }
 
 const struct access_site *fields_site(struct fields *fields, struct code code)

@@ -177,13 +177,24 @@ static struct part find_at(struct type *type, struct probe probe)
     return part;
 }
 
+int64_t offset_into_tail(struct type *type, int64_t offset, uint64_t stride)
+{
+    enum { STRIDES_MAX = 8 };
+    struct members members = type_members(type);
+    if (!members.len || !members.items[members.len - 1].is_open_ended)
+        return offset;
+    uint64_t distance = members.items[members.len - 1].offset - offset;
+    return stride > 1 && distance <= STRIDES_MAX * stride ? (int64_t)(offset + roundup(distance, stride)) : offset;
+}
+
 /* The constant of `array[i - 1]` lies just before the array, so the next element along is tried too. */
 struct part part_find(struct type *type, struct probe probe)
 {
     struct part part = find_at(type, probe);
     if (probe.stride <= 1 || (part.fit && !part.is_indexed))
         return part;
-    probe.offset += (int64_t)probe.stride;
+    int64_t in_tail = part.fit ? probe.offset : offset_into_tail(part.root, probe.offset, probe.stride);
+    probe.offset = in_tail != probe.offset ? in_tail : (int64_t)(probe.offset + probe.stride);
     struct part next = find_at(type, probe);
     if (!next.fit || next.fit < part.fit)
         return part;

@@ -34,6 +34,9 @@ struct part {
 
 struct part part_find(struct type *type, struct probe probe);
 
+/** Moves an offset that varies, and lies a few strides before a flexible array, into the array. */
+int64_t offset_into_tail(struct type *type, int64_t offset, uint64_t stride);
+
 /** The caller frees. */
 char *part_path(const struct part *part);
 

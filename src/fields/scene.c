@@ -56,6 +56,9 @@ struct referent scene_referent(const struct scene *scene, struct value address)
     default:
         if (program->linkage.is_fixed && binary_variable_at(program->catalog.binary, address.offset))
             return program_referent(program, value_add(value_at(VALUE_STATIC, 0), address));
+        if (program->linkage.is_fixed && address.kind == VALUE_NUMBER &&
+            binary_bytes(program->catalog.binary, address.offset).size)
+            return unknown_referent(ACCESS_UNNAMED_STATIC, REGION_GLOBAL);
         return unknown_referent(address.kind == VALUE_UNKNOWN ? address.why : ACCESS_NO_VARIABLE, REGION_UNKNOWN);
     }
 }

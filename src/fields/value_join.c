@@ -28,6 +28,7 @@ static bool step_inside(struct inner outer, size_t *next, struct inner *inner)
         inner->value.stride = 0;
     }
     struct members members = type_members(type);
+    inner->value.offset = offset_into_tail(type, inner->value.offset, llabs(inner->value.stride));
     while (*next < members.len && (int64_t)members.items[*next].offset <= inner->value.offset) {
         const struct member *member = &members.items[(*next)++];
         if (!member->bits && (member->is_open_ended || inner->value.offset - member->offset < member->size)) {

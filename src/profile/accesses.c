@@ -100,6 +100,7 @@ const char *access_type_name(const struct access *access)
     case ACCESS_NONE:
         return "(no access)";
     case ACCESS_STACK_OPERATION:
+    case ACCESS_STACK_SPILL:
         return "(stack operation)";
     case ACCESS_STACK_CANARY:
         return "(stack canary)";

@@ -42,7 +42,10 @@ const struct sort_key key_type = {
 static uint64_t typeoff_value(const struct key_input *input)
 {
     struct access access = field_access(input);
-    return access.field ? (uintptr_t)access.field : MIN(access.outcome, ACCESS_NO_CODE);
+    if (access.field)
+        return (uintptr_t)access.field;
+    /* Outcomes that share a name share a row. */
+    return access.outcome == ACCESS_STACK_SPILL ? ACCESS_STACK_OPERATION : MIN(access.outcome, ACCESS_NO_CODE);
 }
 
 static const struct field *field_in(uint64_t value)
