@@ -57,6 +57,8 @@ enum insn_op {
     OP_MUL_ADD,        /* dst = src[0] * src[1] + src[2] */
     OP_BITS_EXTRACT,   /* dst = the bits of src[0] that the mask src[1] selects, moved down and extended */
     OP_BITS_INSERT,    /* the bits of dst that the mask src[1] selects are replaced from src[0] */
+    OP_BITS_DEPOSIT,   /* dst = src[0] moved up to the bits that the mask src[1] selects, and extended */
+    OP_CONDITION,      /* dst = 0 or 1 */
     OP_THREAD_POINTER, /* dst = the thread pointer */
 };
 

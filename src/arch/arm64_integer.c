@@ -158,6 +158,9 @@ static void bit_field(uint32_t word, struct insn *insn)
     } else if (taken > rotation) {
         insn->op = OP_BITS_EXTRACT;
         insn->src[1] = mask_of(rotation, taken - rotation);
+    } else {
+        insn->op = OP_BITS_DEPOSIT;
+        insn->src[1] = mask_of(width - rotation, taken);
     }
 }
 
@@ -190,6 +193,8 @@ static void conditional_select(uint32_t word, struct insn *insn)
     insn->regs_read |= reg_bit(REG_FLAGS);
     insn->condition = bits(word, 15, 12);
     insn->op = bit(word, 30) || bit(word, 10) ? OP_OTHER : OP_SELECT;
+    if (!bit(word, 30) && bit(word, 10) && insn->src[0].kind != OPERAND_REG && insn->src[1].kind != OPERAND_REG)
+        insn->op = OP_CONDITION;
 }
 
 static void divide(uint32_t word, struct insn *insn)

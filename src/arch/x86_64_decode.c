@@ -209,6 +209,8 @@ static void set_operation(struct insn *insn, const struct x86_decoded *decoded)
     const ZydisDecodedInstruction *parsed = &decoded->insn;
     const ZydisDecodedOperand *operands = decoded->operands;
     insn->op = parsed->meta.category == ZYDIS_CATEGORY_CMOV ? OP_SELECT : ops[parsed->mnemonic];
+    if (parsed->meta.category == ZYDIS_CATEGORY_SETCC)
+        insn->op = OP_CONDITION;
     if (parsed->mnemonic == M(IMUL) && parsed->operand_count_visible == 1)
         insn->op = OP_OTHER;
     switch (insn->op) {
@@ -221,6 +223,7 @@ static void set_operation(struct insn *insn, const struct x86_decoded *decoded)
         insn->src[0] = operand_of(&operands[1]);
         break;
     case OP_ADDRESS:
+    case OP_CONDITION:
     case OP_POP:
         insn->dst = operand_of(&operands[0]);
         break;

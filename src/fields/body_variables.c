@@ -29,7 +29,11 @@ static bool bind_register(const struct location *location, struct type *type, st
             : value_add(value_pointing_at(type), value_at(VALUE_NUMBER, (int64_t)location->piece_offset));
     binding->in_register = true;
     binding->value = value_subtract(held, value_at(VALUE_NUMBER, location->offset));
-    return held.kind == VALUE_OBJECT;
+    if (held.kind != VALUE_OBJECT)
+        return false;
+    /* A scalar at some distance from a register is mostly a member of something else that the register points at. */
+    return type_is_record(held.type) || (location->kind == LOCATION_REGISTER && !location->offset) ||
+           held.type->kind == TYPE_ARRAY;
 }
 
 static bool bind_stack(const struct reading *reading, const struct location *location, struct type *type,

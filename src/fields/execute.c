@@ -95,6 +95,10 @@ static struct value result_of(const struct scene *scene, const struct insn *insn
         return load(scene, &insn->memory);
     case OP_ADDRESS:
         return scene_address(scene, &insn->memory);
+    case OP_CONDITION:
+        return value_zero_or(1);
+    case OP_BITS_DEPOSIT:
+        return value_and(anything(), insn->src[1].immediate);
     case OP_THREAD_POINTER:
         return value_at(VALUE_THREAD, scene->body->program->linkage.thread_pointer);
     default:
@@ -131,7 +135,7 @@ static void execute_call(const struct scene *scene, struct step *call)
 
 static void assign(struct state *state, const struct operand *target, struct value value)
 {
-    if (target->kind == OPERAND_REG && target->reg < REG_GENERAL && target->size >= sizeof(uint32_t))
+    if (target->kind == OPERAND_REG && target->reg < REG_GENERAL && (target->size >= sizeof(uint32_t) || value.is_pair))
         state->regs[target->reg] =
             value.kind == VALUE_UNKNOWN && !value.offset ? value : value_narrow(value, target->size, false);
 }

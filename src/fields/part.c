@@ -187,9 +187,33 @@ int64_t offset_into_tail(struct type *type, int64_t offset, uint64_t stride)
     return stride > 1 && distance <= STRIDES_MAX * stride ? (int64_t)(offset + roundup(distance, stride)) : offset;
 }
 
+/* Of two members, such as the children of a node, the path ends where theirs part. */
+static struct part find_either(struct type *type, struct probe probe)
+{
+    struct probe single = probe;
+    single.stride = 0;
+    struct part first = find_at(type, single);
+    single.offset += (int64_t)probe.stride;
+    struct part second = find_at(type, single);
+    if (!first.fit || !second.fit)
+        return find_at(type, probe);
+    size_t shared = 0;
+    while (shared < MIN(first.depth, second.depth) && first.members[shared] == second.members[shared])
+        shared++;
+    if (shared < MIN(first.depth, second.depth))
+        add_rival(&first, &second, shared);
+    if (first.pointee != second.pointee)
+        first.pointee = NULL;
+    first.fit = MIN(first.fit, second.fit);
+    first.position = first.position == second.position ? first.position : -1;
+    return first;
+}
+
 /* The constant of `array[i - 1]` lies just before the array, so the next element along is tried too. */
 struct part part_find(struct type *type, struct probe probe)
 {
+    if (probe.is_pair)
+        return find_either(type, probe);
     struct part part = find_at(type, probe);
     if (probe.stride <= 1 || (part.fit && !part.is_indexed))
         return part;

@@ -12,6 +12,7 @@ struct probe {
     uint64_t stride;
     uint64_t size;
     struct usage usage;
+    bool is_pair;     /* the multiple is 0 or 1 */
     bool is_variable; /* the type is all there is; behind a pointer there may be an array of it */
 };
 

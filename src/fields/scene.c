@@ -14,7 +14,8 @@ static struct referent stack_referent(const struct scene *scene, struct value ad
         struct value base = binding->reg == REG_NONE ? value_at(VALUE_STACK, 0) : scene->state->regs[binding->reg];
         uint64_t offset = (uint64_t)address.offset - (uint64_t)base.offset - (uint64_t)binding->offset;
         if (base.kind == VALUE_STACK && base.origin == address.origin && !base.stride && offset < binding->size) {
-            struct value within = {VALUE_NUMBER, .offset = (int64_t)offset, .stride = address.stride};
+            struct value within = {VALUE_NUMBER, .is_pair = address.is_pair, .offset = (int64_t)offset,
+                                   .stride = address.stride};
             return (struct referent){value_add(binding->value, within), REGION_STACK, NULL};
         }
     }
@@ -37,8 +38,8 @@ struct referent program_referent(struct program *program, struct value address)
         variable = catalog_global(catalog, address.offset, &offset);
     }
     if (variable)
-        referent.object =
-            (struct value){VALUE_OBJECT, .type = variable->type, .offset = offset, .stride = address.stride};
+        referent.object = (struct value){VALUE_OBJECT, .is_pair = address.is_pair, .type = variable->type,
+                                         .offset = offset, .stride = address.stride};
     return referent;
 }
 
@@ -72,8 +73,8 @@ struct value scene_join(const struct scene *scene, struct value a, struct value 
     struct value first = scene_referent(scene, a).object, second = scene_referent(scene, b).object;
     bool are_objects = first.kind == VALUE_OBJECT && second.kind == VALUE_OBJECT;
     bool same_variable = a.kind == b.kind && (uint64_t)a.offset - first.offset == (uint64_t)b.offset - second.offset;
-    return are_objects && !same_variable && !(a.kind == b.kind && b.stride + a.stride) ? value_join(first, second)
-                                                                                       : value_join(a, b);
+    return are_objects && !same_variable && (a.kind != b.kind || (!a.stride && !b.stride)) ? value_join(first, second)
+                                                                                           : value_join(a, b);
 }
 
 struct value scene_read(const struct scene *scene, unsigned reg)
@@ -118,7 +119,9 @@ struct part referent_part(const struct referent *referent, unsigned size, struct
     const struct value *object = &referent->object;
     if (object->kind != VALUE_OBJECT)
         return (struct part){.outcome = object->why};
-    return part_find(object->type, (struct probe){object->offset, llabs(object->stride), MAX(size, 1), usage,
+    int64_t lowest =
+        object->is_pair && object->stride < 0 ? (int64_t)((uint64_t)object->offset + object->stride) : object->offset;
+    return part_find(object->type, (struct probe){lowest, llabs(object->stride), MAX(size, 1), usage, object->is_pair,
                                                   .is_variable = referent->region != REGION_UNKNOWN});
 }
 

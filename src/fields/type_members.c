@@ -62,6 +62,24 @@ static void add_members(struct type *owner, Dwarf_Die *parent, member_list *list
     }
 }
 
+static struct type *first_parameter(struct type *type, const char *template)
+{
+    if (strncmp(type_bare_name(type), template, strlen(template)) != 0)
+        return NULL;
+    die_each_child (child, &type->die)
+        if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
+            return type_of(type->catalog, &child);
+    return NULL;
+}
+
+/* The nodes of libstdc++'s containers declare their value as bytes. */
+static void reveal_value(struct type *owner, member_list *list)
+{
+    struct type *value = list->len == 1 ? first_parameter(owner, "__gnu_cxx::__aligned_") : NULL;
+    if (value)
+        list->items[0] = (struct member){.type = type_complete(value), .size = owner->size, .die = owner->die};
+}
+
 static int by_position(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
@@ -76,6 +94,7 @@ struct members type_members(struct type *type)
     type->expanded = true;
     precip_scoped(precip_vec_fini) member_list list = {0};
     add_members(type, &type->die, &list);
+    reveal_value(type, &list);
     precip_vec_sort(&list, by_position);
     precip_vec_each (member, &list)
         if (member == precip_vec_last(&list) || type->kind == TYPE_UNION)
@@ -97,11 +116,5 @@ bool type_is_open_ended(struct type *type)
 
 struct type *type_buffer_element(struct type *type)
 {
-    static const char buffer[] = "struct alloc::raw_vec::RawVec<";
-    if (strncmp(type->name, buffer, strlen(buffer)) != 0)
-        return NULL;
-    die_each_child (child, &type->die)
-        if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
-            return type_of(type->catalog, &child);
-    return NULL;
+    return first_parameter(type, "alloc::raw_vec::RawVec<");
 }

@@ -71,8 +71,10 @@ struct value value_add(struct value a, struct value b)
         return multiple(sum.origin, coefficient(a) + coefficient(b), sum.offset);
     if (!value_is_pointer(sum))
         sum.origin = 0;
-    if (sum.kind != VALUE_UNKNOWN)
-        sum.stride = common_stride(sum.stride, coefficient(other));
+    if (sum.kind == VALUE_UNKNOWN)
+        return sum;
+    sum.is_pair = other.is_pair && !sum.stride;
+    sum.stride = sum.is_pair ? other.stride : common_stride(sum.stride, coefficient(other));
     return sum;
 }
 
@@ -84,7 +86,10 @@ struct value value_scale(struct value value, int64_t factor)
     if (value_is_pointer(value))
         return multiple(0, factor, 0);
     int64_t offset = value.kind == VALUE_UNKNOWN ? MAX(value.offset, 0) : value.offset;
-    return multiple(value.origin, wrapping_product(coefficient(value), factor), wrapping_product(offset, factor));
+    struct value scaled =
+        multiple(value.origin, wrapping_product(coefficient(value), factor), wrapping_product(offset, factor));
+    scaled.is_pair = value.is_pair && scaled.stride;
+    return scaled;
 }
 
 struct value value_subtract(struct value a, struct value b)
@@ -119,6 +124,8 @@ struct value value_and(struct value value, uint64_t mask)
         return value_at(VALUE_NUMBER, (int64_t)(value.offset & mask));
     if (value.kind == VALUE_UNSET || (value.kind == VALUE_OBJECT && !value.offset && ~mask <= TAG_BITS))
         return value;
+    if (mask == (mask & -mask) && is_modest((int64_t)mask))
+        return value_zero_or((int64_t)mask);
     return multiple(0, (int64_t)MAX(mask & -mask, alignment_of(value)), 0);
 }
 
@@ -136,7 +143,7 @@ struct value value_narrow(struct value value, unsigned size, bool is_signed)
         return value;
     if (value_is_constant(value))
         return value_at(VALUE_NUMBER, (int64_t)value_extend(value.offset, size, is_signed));
-    if (value.kind == VALUE_NUMBER && size == sizeof(uint32_t)) {
+    if (value.kind == VALUE_NUMBER && (size == sizeof(uint32_t) || value.is_pair)) {
         value.offset = (int32_t)value.offset;
         return value;
     }

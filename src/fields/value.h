@@ -15,9 +15,10 @@ enum value_kind {
 
 /** `offset` plus some multiple of `stride`. Has no padding, so it compares as bytes. */
 struct value {
-    uint16_t kind;   /* enum value_kind */
-    uint16_t why;    /* enum access_outcome, for VALUE_UNKNOWN */
-    uint32_t origin; /* names an unknown, so that `8x - x` is seen to be `7x`, and copies are typed together; or 0 */
+    uint8_t kind;     /* enum value_kind */
+    uint8_t why;      /* enum access_outcome, for VALUE_UNKNOWN */
+    uint16_t is_pair; /* the multiple is 0 or 1, as when one of two children is chosen */
+    uint32_t origin;  /* names an unknown, so that `8x - x` is seen to be `7x`, and copies are typed together; or 0 */
     struct type *type;
     int64_t offset, stride;
 };
@@ -30,6 +31,11 @@ static inline struct value value_unknown(enum access_outcome why)
 static inline struct value value_at(enum value_kind kind, int64_t offset)
 {
     return (struct value){kind, .offset = offset};
+}
+
+static inline struct value value_zero_or(int64_t other)
+{
+    return (struct value){VALUE_NUMBER, .is_pair = true, .stride = other};
 }
 
 static inline bool value_is_constant(struct value value)

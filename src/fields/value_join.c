@@ -20,15 +20,17 @@ static bool step_inside(struct inner outer, size_t *next, struct inner *inner)
         inner->value.type = type->target;
         inner->value.offset = floor_remainder(outer.value.offset, type->target->size);
         inner->value.stride = common_stride(outer.value.stride, (int64_t)type->target->size);
+        inner->value.is_pair = false;
         return true;
     }
     if ((int64_t)type->size > 0 && outer.value.stride && outer.value.stride % type->size == 0 &&
         !type_is_open_ended(type)) {
         inner->value.offset = floor_remainder(outer.value.offset, type->size);
-        inner->value.stride = 0;
+        inner->value.stride = inner->value.is_pair = 0;
     }
     struct members members = type_members(type);
-    inner->value.offset = offset_into_tail(type, inner->value.offset, llabs(inner->value.stride));
+    if (!inner->value.is_pair)
+        inner->value.offset = offset_into_tail(type, inner->value.offset, llabs(inner->value.stride));
     while (*next < members.len && (int64_t)members.items[*next].offset <= inner->value.offset) {
         const struct member *member = &members.items[(*next)++];
         if (!member->bits && (member->is_open_ended || inner->value.offset - member->offset < member->size)) {
@@ -58,10 +60,25 @@ static bool find_inside(struct inner outer, const struct type *wanted, struct in
     return false;
 }
 
+static bool pair_covers(struct value pair, struct value other)
+{
+    uint64_t first = (uint64_t)other.offset - (uint64_t)pair.offset, second = first + other.stride;
+    return pair.is_pair && (other.is_pair || !other.stride) && (!first || first == (uint64_t)pair.stride) &&
+           (!second || second == (uint64_t)pair.stride);
+}
+
 static struct value join_offsets(struct value a, struct value b)
 {
-    int64_t distance = (int64_t)((uint64_t)a.offset - (uint64_t)b.offset);
-    a.stride = common_stride(common_stride(a.stride, b.stride), distance);
+    int64_t distance = (int64_t)((uint64_t)b.offset - (uint64_t)a.offset);
+    if (!a.stride && !b.stride && distance && common_stride(distance, 0) > 1) {
+        a.is_pair = true;
+        a.stride = distance;
+    } else if (!a.stride && pair_covers(b, a)) {
+        a = b;
+    } else if (!pair_covers(a, b)) {
+        a.is_pair = false;
+        a.stride = common_stride(common_stride(a.stride, b.stride), distance);
+    }
     if (a.kind != VALUE_STACK)
         a.origin = 0;
     if (a.kind == VALUE_OBJECT && a.type->kind == TYPE_DECLARED)
@@ -100,22 +117,19 @@ struct value value_join(struct value a, struct value b)
 /* The flow may know the struct around the variable's, or that it is one of an array. */
 static struct value refine_object(struct value flowed, struct value declared)
 {
-    struct inner found;
+    struct inner found, variable = {.value = value_subtract(flowed, value_at(VALUE_NUMBER, declared.offset))};
     int64_t size = (int64_t)declared.type->size;
-    if (find_inside((struct inner){.value = flowed}, declared.type, &found, 0)) {
+    if (find_inside(variable, declared.type, &found, 0)) {
         bool is_outer = !same_type(flowed.type, declared.type);
-        int64_t shift = (int64_t)((uint64_t)found.value.offset - (uint64_t)declared.offset);
-        if (size <= 0 || (is_outer && !shift && !(found.in_array && type_is_record(declared.type))))
+        if (size <= 0 || (is_outer && !found.value.offset && !(found.in_array && type_is_record(declared.type))))
             return flowed;
-        if ((shift || found.value.stride) && common_stride(shift, found.value.stride) % size == 0)
-            declared.stride = size;
+        int64_t step = common_stride(found.value.offset, found.value.stride);
+        declared.stride = step && step % size == 0 ? size : 0;
         return declared;
     }
-    bool is_vague = !type_is_record(declared.type) && declared.type->size <= 1 && type_is_record(flowed.type);
+    bool is_vague = !type_is_record(declared.type) && size <= 1 && type_is_record(flowed.type);
     bool is_beside = declared.offset < 0 || (declared.offset && declared.offset >= size);
-    if (is_vague || (is_beside && !find_inside((struct inner){.value = declared}, flowed.type, &found, 0)))
-        return flowed;
-    return declared;
+    return is_vague || is_beside ? flowed : declared;
 }
 
 struct value value_refine(struct value flowed, struct value declared)

@@ -22,8 +22,9 @@ def readings(declared, offset):
     names = {plain(str(declared)), plain(str(kind))}
     if kind.code == gdb.TYPE_CODE_ARRAY:
         element = kind.target()
-        inner = readings(element, offset % element.sizeof)
-        return inner | {(None, path) for name, path in inner if name is None}
+        return readings(element, offset % element.sizeof)
+    if str(kind).startswith("__gnu_cxx::__aligned_"):
+        return readings(kind.template_argument(0), offset)
     paths, found = set(), set()
     if kind.code == gdb.TYPE_CODE_PTR:
         names.add(plain(str(kind.target().strip_typedefs())) + "*")
@@ -46,7 +47,7 @@ def readings(declared, offset):
 
 
 def is_right(name, path, truths):
-    *outer, last = path.replace("[]", "").split(".")
+    *outer, last = re.split(r"(?<!_vptr)\.", path.replace("[]", ""))
     return any((plain(name), tuple(outer + [rival]) if path else ()) in truths for rival in last.split("|"))
 
 
