@@ -48,6 +48,7 @@ const struct arch arch_arm64 = {
     .second_result = 1,
     .link_register = ARM64_LR,
     .arguments = {0, 1, 2, 3, 4, 5, 6, 7},
+    .general_count = ARM64_SP + 1,
     .insn_alignment = ARM64_INSN_SIZE,
     .thread_data_offset = 16,
     .callee_saved = 0xbff80000, /* x19 to x29, and sp */

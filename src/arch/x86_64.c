@@ -52,6 +52,7 @@ const struct arch arch_x86_64 = {
     .second_result = RDX,
     .link_register = REG_NONE,
     .arguments = {RDI, RSI, RDX, RCX, R8, R9, REG_NONE, REG_NONE},
+    .general_count = R15 + 1,
     .insn_alignment = 1,
     .canary_offset = 0x28,
     .callee_saved = 1 << RBX | 1 << RBP | 1 << RSP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,

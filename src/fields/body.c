@@ -176,6 +176,7 @@ void body_free(struct body *body)
     }
     precip_vec_fini(&body->blocks);
     precip_vec_fini(&body->bindings);
+    precip_vec_fini(&body->casts);
     precip_map_fini(&body->callees);
     free(body);
 }

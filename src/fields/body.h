@@ -23,6 +23,13 @@ struct binding {
     uint64_t size;
 };
 
+/** The scope of a pointer to `type` that has no location; without a type, that of an inlined call. */
+struct cast {
+    uint64_t start, end;
+    struct type *type;
+    unsigned inlining; /* how many inlined calls deep */
+};
+
 /** A block without steps stands between indirect jumps and their targets, which saves an edge for every pair. */
 struct block {
     uint64_t start;
@@ -48,6 +55,7 @@ struct body {
     size_t code_blocks;
     bool has_variables; /* false where the debug information has only lines */
     PRECIP_VEC(struct binding) bindings;
+    PRECIP_VEC(struct cast) casts;
     PRECIP_MAP(struct callee) callees;
 };
 
@@ -58,7 +66,7 @@ void body_free(struct body *body);
 /** The block that holds `addr`, or NULL. */
 struct block *body_block_at(const struct body *body, uint64_t addr);
 
-/** Fills `bindings` and `callees` from the function's entries. */
+/** Fills `bindings`, `casts` and `callees` from the function's entries. */
 void body_read_variables(struct body *body, Dwarf_Die *function);
 
 /** The function that a call is known to reach, or NULL. */

@@ -10,6 +10,7 @@ struct reading {
     struct body *body;
     struct location frame_base;
     bool has_frame_base;
+    unsigned inlining;
 };
 
 /* A pointer may be a member of the variable, as in a slice or an iterator. */
@@ -55,6 +56,8 @@ static void bind_piece(const struct reading *reading, const struct location *loc
     const struct arch *arch = reading->body->program->arch;
     struct binding binding = {range.start, range.end, .reg = location->reg};
     bool at_register = location->kind == LOCATION_AT_REGISTER;
+    if (location->reg >= arch->general_count)
+        return;
     if (location->indirect)
         type = type_pointer_to(type);
     /* The frame pointer may also be an ordinary register, so it is tried both ways. */
@@ -74,13 +77,24 @@ static void bind_expression(const struct reading *reading, struct location_reade
         bind_piece(reading, &location, type, range);
 }
 
+static void add_cast(const struct reading *reading, struct type *type, Dwarf_Die *scope)
+{
+    struct cast cast = {.type = type, .inlining = reading->inlining};
+    Dwarf_Addr base;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(scope, at, &base, &cast.start, &cast.end)) > 0;)
+        precip_vec_push(&reading->body->casts, cast);
+}
+
 static void read_variable(const struct reading *reading, Dwarf_Die *variable, Dwarf_Die *scope)
 {
     Dwarf_Attribute attribute;
     reading->body->has_variables = true;
-    if (!dwarf_attr(variable, DW_AT_location, &attribute))
-        return;
     struct type *type = type_of(&reading->body->program->catalog, variable);
+    if (!dwarf_attr(variable, DW_AT_location, &attribute)) {
+        if (dwarf_tag(variable) == DW_TAG_variable && type->kind == TYPE_POINTER && type_is_record(type->target))
+            add_cast(reading, type->target, scope);
+        return;
+    }
     struct location_reader reader = {.attribute = &attribute};
     Dwarf_Addr base, scope_base;
     struct range range;
@@ -107,16 +121,20 @@ static void read_call_site(struct body *body, Dwarf_Die *site)
         precip_map_put(&body->callees, return_address, NULL)->die = callee;
 }
 
-static void read_scope(const struct reading *reading, Dwarf_Die *scope, Dwarf_Die *with_code, unsigned depth)
+static void read_scope(struct reading reading, Dwarf_Die *scope, Dwarf_Die *with_code, unsigned depth)
 {
+    if (dwarf_tag(scope) == DW_TAG_inlined_subroutine) {
+        reading.inlining++;
+        add_cast(&reading, NULL, scope);
+    }
     if (dwarf_hasattr(scope, DW_AT_ranges) || dwarf_hasattr(scope, DW_AT_high_pc))
         with_code = scope;
     die_each_child (child, scope) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-            read_variable(reading, &child, with_code);
+            read_variable(&reading, &child, with_code);
         else if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
-            read_call_site(reading->body, &child);
+            read_call_site(reading.body, &child);
         else if ((tag_is_code_scope(tag) || tag == DW_TAG_GNU_formal_parameter_pack) && depth < DIE_DEPTH_MAX)
             read_scope(reading, &child, with_code, depth + 1);
     }
@@ -129,6 +147,7 @@ void body_read_variables(struct body *body, Dwarf_Die *function)
     struct location_reader reader = {.attribute = &attribute};
     reading.has_frame_base = dwarf_attr(function, DW_AT_frame_base, &attribute) &&
                              !dwarf_getlocation(&attribute, &reader.ops, &reader.left) &&
-                             location_next(&reader, &reading.frame_base) && !reading.frame_base.indirect;
-    read_scope(&reading, function, function, 0);
+                             location_next(&reader, &reading.frame_base) && !reading.frame_base.indirect &&
+                             reading.frame_base.reg < body->program->arch->general_count;
+    read_scope(reading, function, function, 0);
 }

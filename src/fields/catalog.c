@@ -45,12 +45,13 @@ static void add_declaration(struct catalog *catalog, Dwarf_Die *die)
         precip_map_put(&catalog->declarations, hash_in_scope(NULL, name), NULL)->die = *die;
 }
 
-static void add_variable(struct catalog *catalog, Dwarf_Die *die)
+static void add_variable(struct catalog *catalog, Dwarf_Die *die, bool is_outermost)
 {
     Dwarf_Attribute attribute;
     Dwarf_Block block;
     if (!dwarf_attr(die, DW_AT_location, &attribute)) {
-        if (dwarf_hasattr(die, DW_AT_external))
+        /* On arm64, compilers give thread-locals no location. */
+        if (dwarf_hasattr(die, DW_AT_external) || (is_outermost && !dwarf_hasattr(die, DW_AT_const_value)))
             add_declaration(catalog, die);
         return;
     }
@@ -66,12 +67,11 @@ static void add_variable(struct catalog *catalog, Dwarf_Die *die)
     }
 }
 
-static bool add_function(struct catalog *catalog, Dwarf_Die *die)
+static void add_function(struct catalog *catalog, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         add_die(&catalog->functions, start, die);
-    return dwarf_haschildren(die) > 0;
 }
 
 /* An entry outside its class or namespace points at a declaration inside. */
@@ -113,9 +113,11 @@ static void read_children(const struct walk *walk, Dwarf_Die *parent, const stru
     die_each_child (child, parent) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_variable) {
-            add_variable(walk->catalog, &child);
+            add_variable(walk->catalog, &child, !depth || dwarf_tag(parent) == DW_TAG_namespace);
         } else if (tag == DW_TAG_subprogram || tag_is_code_scope(tag)) {
-            if (walk->reading == READ_BODIES && (tag != DW_TAG_subprogram || add_function(walk->catalog, &child)))
+            if (walk->reading == READ_BODIES && tag == DW_TAG_subprogram)
+                add_function(walk->catalog, &child);
+            if (walk->reading == READ_BODIES)
                 read_children(walk, &child, NULL, depth + 1);
         } else if (tag_is_record(tag) || tag == DW_TAG_namespace || tag == DW_TAG_enumeration_type) {
             const struct name_scope *inside = add_named(walk->catalog, &child, scope);
@@ -184,35 +186,24 @@ const struct catalog_variable *catalog_declaration(struct catalog *catalog, cons
     return find_variable(catalog, &catalog->declarations, hash_in_scope(NULL, symbol));
 }
 
-const struct catalog_variable *catalog_global(struct catalog *catalog, uint64_t addr, int64_t *offset)
+static const struct catalog_variable *search_variable(struct catalog *catalog, variable_map *map, uint64_t start,
+                                                      const char *symbol)
 {
-    const struct symbol *symbol = binary_variable_at(catalog->binary, addr);
-    if (!symbol)
-        return NULL;
     const struct catalog_variable *variable;
     do
-        variable = find_variable(catalog, &catalog->globals, symbol->start)
-                       ?: catalog_declaration(catalog, binary_symbol_raw_name(catalog->binary, symbol));
+        variable = find_variable(catalog, map, start) ?: catalog_declaration(catalog, symbol);
     while (!variable && read_another_unit(catalog));
-    *offset = variable ? (int64_t)(addr - symbol->start + variable->piece_offset) : 0;
     return variable;
 }
 
-const struct catalog_variable *catalog_thread_local(struct catalog *catalog, uint64_t position, int64_t *offset)
+const struct catalog_variable *catalog_global(struct catalog *catalog, uint64_t start, const char *symbol)
 {
-    size_t next = 0;
-    do {
-        for (; next < catalog->thread_locals.len; next++) {
-            uint64_t start = catalog->thread_locals.items[next].key;
-            if (start > position)
-                continue;
-            const struct catalog_variable *variable = find_variable(catalog, &catalog->thread_locals, start);
-            *offset = (int64_t)(position - start + variable->piece_offset);
-            if (position - start < (variable->piece_size ?: variable->type->size))
-                return variable;
-        }
-    } while (read_another_unit(catalog));
-    return NULL;
+    return search_variable(catalog, &catalog->globals, start, symbol);
+}
+
+const struct catalog_variable *catalog_thread_local(struct catalog *catalog, uint64_t start, const char *symbol)
+{
+    return search_variable(catalog, &catalog->thread_locals, start, symbol);
 }
 
 static const struct name_scope *find_scope(struct catalog *catalog, Dwarf_Die *die)

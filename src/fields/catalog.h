@@ -42,9 +42,9 @@ void catalog_fini(struct catalog *catalog);
 /** The function of which a range starts at `addr`. */
 bool catalog_function(struct catalog *catalog, uint64_t addr, Dwarf_Die *function);
 
-/* These give NULL, or a variable with its type that is valid until the next call, and the offset in its type. */
-const struct catalog_variable *catalog_global(struct catalog *catalog, uint64_t addr, int64_t *offset);
-const struct catalog_variable *catalog_thread_local(struct catalog *catalog, uint64_t position, int64_t *offset);
+/* These find the variable of a symbol, with its type. It is valid until the next call. NULL if there is none. */
+const struct catalog_variable *catalog_global(struct catalog *catalog, uint64_t start, const char *symbol);
+const struct catalog_variable *catalog_thread_local(struct catalog *catalog, uint64_t start, const char *symbol);
 /** A variable that another binary defines, by its symbol. */
 const struct catalog_variable *catalog_declaration(struct catalog *catalog, const char *symbol);
 

@@ -141,7 +141,7 @@ static void note_base(struct access_site *site, const struct scene *scene)
 static void resolve_in(struct fields *fields, struct access_site *site, struct body *body, const struct block *block)
 {
     const struct insn *insn = step_insn(site->step);
-    precip_auto(state) *state = state_new();
+    precip_auto(state) *state = state_new(site->program->arch);
     struct scene scene = {body, block, .state = state};
     execute_block(&scene, insn->addr);
     struct value address = scene_address(&scene, &insn->memory);

@@ -111,6 +111,32 @@ void linkage_init(struct linkage *linkage, struct binary *binary)
 void linkage_fini(struct linkage *linkage)
 {
     precip_map_fini(&linkage->slots);
+    precip_vec_fini(&linkage->thread_symbols);
+}
+
+static void read_thread_symbols(struct linkage *linkage, Elf *elf)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        Elf_Data *data = header.sh_type == SHT_SYMTAB ? elf_getdata(section, NULL) : NULL;
+        for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+            if (GELF_ST_TYPE(symbol.st_info) == STT_TLS && symbol.st_shndx != SHN_UNDEF)
+                precip_vec_push(&linkage->thread_symbols,
+                                (struct thread_symbol){symbol.st_value, symbol.st_size,
+                                                       elf_strptr(elf, header.sh_link, symbol.st_name) ?: ""});
+    }
+}
+
+const struct thread_symbol *linkage_thread_symbol(struct linkage *linkage, struct binary *binary, uint64_t offset)
+{
+    if (!linkage->has_thread_symbols)
+        read_thread_symbols(linkage, dwarf_getelf(binary_dwarf(binary)));
+    linkage->has_thread_symbols = true;
+    precip_vec_each (symbol, &linkage->thread_symbols)
+        if (offset - symbol->start < symbol->size)
+            return symbol;
+    return NULL;
 }
 
 bool linkage_load(const struct linkage *linkage, struct catalog *catalog, uint64_t addr, struct value *value)

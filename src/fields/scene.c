@@ -1,5 +1,7 @@
 #include "fields/scene.h"
 
+#include "fields/cast.h"
+
 static struct referent unknown_referent(enum access_outcome why, enum data_region region)
 {
     return (struct referent){value_unknown(why), region, NULL};
@@ -22,25 +24,40 @@ static struct referent stack_referent(const struct scene *scene, struct value ad
     return unknown_referent(ACCESS_UNNAMED_STACK, REGION_STACK);
 }
 
-struct referent program_referent(struct program *program, struct value address)
+/* `address` counts from the start of the variable's symbol. */
+static struct referent named_referent(const struct catalog_variable *variable, struct value address,
+                                      enum data_region region, const char *name)
+{
+    if (!variable)
+        return (struct referent){value_unknown(ACCESS_UNNAMED_STATIC), region, name};
+    address.kind = VALUE_OBJECT;
+    address.type = variable->type;
+    address.offset += (int64_t)variable->piece_offset;
+    return (struct referent){address, region, name};
+}
+
+static struct referent thread_referent(struct program *program, struct value address)
 {
     struct catalog *catalog = &program->catalog;
-    struct referent referent = unknown_referent(ACCESS_UNNAMED_STATIC, REGION_GLOBAL);
-    const struct catalog_variable *variable;
-    int64_t offset;
-    if (address.kind == VALUE_THREAD) {
-        variable = address.offset < 0 ? NULL : catalog_thread_local(catalog, address.offset, &offset);
-        referent.region = REGION_THREAD_LOCAL;
-        referent.name = variable ? dwarf_diename((Dwarf_Die[]){variable->die}) : NULL;
-    } else {
-        const struct symbol *symbol = binary_variable_at(catalog->binary, address.offset);
-        referent.name = symbol ? binary_symbol_name(catalog->binary, symbol) : NULL;
-        variable = catalog_global(catalog, address.offset, &offset);
-    }
-    if (variable)
-        referent.object = (struct value){VALUE_OBJECT, .is_pair = address.is_pair, .type = variable->type,
-                                         .offset = offset, .stride = address.stride};
-    return referent;
+    const struct thread_symbol *symbol = linkage_thread_symbol(&program->linkage, catalog->binary, address.offset);
+    if (!symbol)
+        return unknown_referent(ACCESS_UNNAMED_STATIC, REGION_THREAD_LOCAL);
+    address.offset -= (int64_t)symbol->start;
+    const struct catalog_variable *variable = catalog_thread_local(catalog, symbol->start, symbol->name);
+    const char *name = variable ? dwarf_diename((Dwarf_Die[]){variable->die}) : symbol->name;
+    return named_referent(variable, address, REGION_THREAD_LOCAL, name);
+}
+
+struct referent program_referent(struct program *program, struct value address)
+{
+    struct binary *binary = program->catalog.binary;
+    const struct symbol *symbol = binary_variable_at(binary, address.offset);
+    if (!symbol)
+        return unknown_referent(ACCESS_UNNAMED_STATIC, REGION_GLOBAL);
+    address.offset -= (int64_t)symbol->start;
+    const struct catalog_variable *variable =
+        catalog_global(&program->catalog, symbol->start, binary_symbol_raw_name(binary, symbol));
+    return named_referent(variable, address, REGION_GLOBAL, binary_symbol_name(binary, symbol));
 }
 
 struct referent scene_referent(const struct scene *scene, struct value address)
@@ -51,8 +68,9 @@ struct referent scene_referent(const struct scene *scene, struct value address)
         return (struct referent){.object = address};
     case VALUE_STACK:
         return stack_referent(scene, address);
-    case VALUE_STATIC:
     case VALUE_THREAD:
+        return thread_referent(program, address);
+    case VALUE_STATIC:
         return program_referent(program, address);
     default:
         if (program->linkage.is_fixed && binary_variable_at(program->catalog.binary, address.offset))
@@ -114,15 +132,23 @@ struct value scene_address(const struct scene *scene, const struct memory_ref *m
     return displaced(scene_base(scene, memory), index_of(scene, memory), memory);
 }
 
-struct part referent_part(const struct referent *referent, unsigned size, struct usage usage)
+static struct probe probe_at(const struct referent *referent, unsigned size, struct usage usage)
 {
     const struct value *object = &referent->object;
-    if (object->kind != VALUE_OBJECT)
-        return (struct part){.outcome = object->why};
-    int64_t lowest =
-        object->is_pair && object->stride < 0 ? (int64_t)((uint64_t)object->offset + object->stride) : object->offset;
-    return part_find(object->type, (struct probe){lowest, llabs(object->stride), MAX(size, 1), usage, object->is_pair,
-                                                  .is_variable = referent->region != REGION_UNKNOWN});
+    bool runs_down = object->is_pair && object->stride < 0;
+    return (struct probe){(int64_t)((uint64_t)object->offset + (runs_down ? object->stride : 0)),
+                          llabs(object->stride),
+                          MAX(size, 1),
+                          usage,
+                          object->is_pair,
+                          .is_variable = referent->region != REGION_UNKNOWN};
+}
+
+struct part referent_part(const struct referent *referent, unsigned size, struct usage usage)
+{
+    if (referent->object.kind != VALUE_OBJECT)
+        return (struct part){.outcome = referent->object.why};
+    return part_find(referent->object.type, probe_at(referent, size, usage));
 }
 
 /* An indexed address may start one element before its array, inside the variable that comes before. */
@@ -166,5 +192,8 @@ struct part scene_part(const struct scene *scene, const struct memory_ref *memor
         if (!weigh(&best, &other))
             return (struct part){.outcome = ACCESS_PATHS_DISAGREE};
     }
+    if (best.outcome == ACCESS_OUTSIDE_TYPE && address.kind == VALUE_OBJECT && type_is_record(best.root))
+        return cast_part(scene->body, scene->addr, address.type,
+                         probe_at(&(struct referent){.object = address}, memory->size, usage));
     return best;
 }

@@ -18,7 +18,7 @@ static bool join_state(const struct scene *scene, struct state *known)
 {
     const struct state *arriving = scene->state;
     bool changed = false;
-    for (unsigned reg = 0; reg < REG_GENERAL; reg++)
+    for (unsigned reg = 0; reg < known->count; reg++)
         changed |= join_value(scene, &known->regs[reg], &arriving->regs[reg]);
     for (size_t i = known->slots.len; i--;) {
         struct stack_slot *slot = &known->slots.items[i];
@@ -39,7 +39,7 @@ static void pass_on(const struct scene *scene, struct block *to)
         to->is_pending |= join_state(scene, to->state);
         return;
     }
-    to->state = to->state ?: state_new();
+    to->state = to->state ?: state_new(scene->body->program->arch);
     state_copy(to->state, scene->state);
     to->is_pending = true;
 }
@@ -66,10 +66,10 @@ static void start_at(struct body *body, struct block *block)
     precip_autofree Dwarf_Frame *frame = binary_cfi_at(body->program->catalog.binary, block->start);
     Dwarf_Op *rule;
     size_t length;
-    block->state = state_new();
+    block->state = state_new(body->program->arch);
     block->is_pending = true;
     if (frame && !dwarf_frame_cfa(frame, &rule, &length) && length == 1 && rule->atom == DW_OP_bregx &&
-        rule->number < REG_GENERAL)
+        rule->number < block->state->count)
         block->state->regs[rule->number] = value_at(VALUE_STACK, (int64_t)-rule->number2);
 }
 
@@ -84,7 +84,7 @@ static void settle(struct scene *scene)
 /* Code that no known edge reaches, such as an exception handler, starts knowing nothing, and spoils nothing. */
 void solve_body(struct body *body)
 {
-    precip_auto(state) *state = state_new();
+    precip_auto(state) *state = state_new(body->program->arch);
     struct scene scene = {.body = body, .state = state};
     start_at(body, body_block_at(body, body->entry) ?: body->blocks.items);
     settle(&scene);

@@ -2,10 +2,11 @@
 
 enum { SLOT_SIZE = 8, SLOTS_MAX = 96 };
 
-struct state *state_new(void)
+struct state *state_new(const struct arch *arch)
 {
-    struct state *state = precip_new(struct state);
-    for (unsigned reg = 0; reg < REG_GENERAL; reg++)
+    struct state *state = precip_alloc(1, sizeof(*state) + arch->general_count * sizeof(*state->regs));
+    state->count = arch->general_count;
+    for (unsigned reg = 0; reg < state->count; reg++)
         state->regs[reg] = value_unknown(ACCESS_NO_VARIABLE);
     return state;
 }
@@ -19,7 +20,7 @@ void state_free(struct state *state)
 
 void state_copy(struct state *to, const struct state *from)
 {
-    memcpy(to->regs, from->regs, sizeof(to->regs));
+    memcpy(to->regs, from->regs, to->count * sizeof(*to->regs));
     to->slots.len = 0;
     if (from->slots.len)
         precip_vec_append(&to->slots, from->slots.items, from->slots.len);
@@ -56,7 +57,7 @@ void state_declare(struct state *state, unsigned reg, struct value declared)
     state->regs[reg] = value_refine(was, declared);
     if (was.kind != VALUE_UNKNOWN || !was.origin)
         return;
-    for (struct value *copy = state->regs; copy < state->regs + REG_GENERAL; copy++)
+    for (struct value *copy = state->regs; copy < state->regs + state->count; copy++)
         if (copy->kind == VALUE_UNKNOWN && copy->origin == was.origin)
             *copy = value_add(declared, value_subtract(*copy, was));
 }

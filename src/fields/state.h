@@ -11,12 +11,13 @@ struct stack_slot {
 };
 
 struct state {
-    struct value regs[REG_GENERAL];
     PRECIP_VEC(struct stack_slot) slots;
+    size_t count;
+    struct value regs[];
 };
 
 /** One in which nothing is known. */
-struct state *state_new(void);
+struct state *state_new(const struct arch *arch);
 void state_free(struct state *state);
 PRECIP_DEFINE_AUTO(state)
 
