@@ -85,6 +85,7 @@ struct binary_store {
     PRECIP_VEC(struct inline_frame) frames;
     PRECIP_VEC(struct binary *) watched_jits;
     bool keeps_jit_logs;
+    bool has_rebuilt_binary;       /* one that is not the system's has been replaced at its path */
     PRECIP_VEC(pthread_t) copiers; /* of large files into the cache */
     struct sources *sources;
     struct running_kernel *kernel;

@@ -6,6 +6,8 @@
 #include "binary/scan.h"
 
 enum { DUMP_MAGIC = 0x4a695444, DUMP_HEADER_SIZE = 40, DUMP_RECORD_HEADER_SIZE = 16, DUMP_USES_CYCLE_COUNTER = 1 };
+/* V8 and LLVM add the size of an ELF header to the addresses of lines, for `perf inject`. Other compilers do not. */
+enum { ELF_HEADER_SHIFT = 0x40 };
 enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_CODE_DEBUG_INFO };
 
 static void add_function(jit_functions *found, struct jit_function function, uint64_t size)
@@ -67,6 +69,7 @@ struct dump_reader {
         uint64_t key; /* the address of code that is about to be loaded */
         struct precip_cursor record;
     }) lines;
+    uint64_t least_line_offset;
 };
 
 /* Loads and moves begin alike. Returns the code's address, which for a move is the old one. */
@@ -115,7 +118,11 @@ static void read_move(struct dump_reader *reader, struct precip_cursor record, u
 static void read_debug_info(struct dump_reader *reader, struct precip_cursor record)
 {
     struct precip_cursor whole = record;
-    precip_map_put(&reader->lines, precip_cursor_u64(&record), NULL)->record = whole;
+    uint64_t code_addr = precip_cursor_u64(&record);
+    precip_map_put(&reader->lines, code_addr, NULL)->record = whole;
+    precip_cursor_u64(&record); /* the number of entries */
+    uint64_t first_offset = precip_cursor_u64(&record) - code_addr;
+    reader->least_line_offset = MIN(reader->least_line_offset, first_offset);
 }
 
 void jit_parse_dump(struct precip_bytes dump, uint64_t opened_ns, jit_functions *found)
@@ -131,7 +138,7 @@ void jit_parse_dump(struct precip_bytes dump, uint64_t opened_ns, jit_functions 
     precip_cursor_take(&file, (uint64_t)header_size - DUMP_HEADER_SIZE, 1);
     if (magic != DUMP_MAGIC && magic != bswap_32(DUMP_MAGIC))
         return;
-    struct dump_reader reader = {.found = found};
+    struct dump_reader reader = {.found = found, .least_line_offset = UINT64_MAX};
     while (file.left) {
         uint32_t type = precip_cursor_u32(&file);
         uint64_t size = precip_cursor_u32(&file);
@@ -148,6 +155,8 @@ void jit_parse_dump(struct precip_bytes dump, uint64_t opened_ns, jit_functions 
         else if (type == JIT_CODE_DEBUG_INFO)
             read_debug_info(&reader, record);
     }
+    precip_vec_each (function, found)
+        function->line_shift = reader.least_line_offset == ELF_HEADER_SHIFT ? ELF_HEADER_SHIFT : 0;
     precip_map_fini(&reader.loaded);
     precip_map_fini(&reader.lines);
 }
@@ -156,7 +165,7 @@ struct source_line jit_function_line(const struct jit_function *function, uint64
 {
     static const char same_file[] = "\xff";
     struct precip_cursor record = function->lines;
-    uint64_t loaded_at = precip_cursor_u64(&record), best_offset = 0;
+    uint64_t loaded_at = precip_cursor_u64(&record) + function->line_shift, best_offset = 0;
     struct source_line best = {0}, entry = {0};
     for (uint64_t count = precip_cursor_u64(&record); count && !record.failed; count--) {
         uint64_t entry_offset = precip_cursor_u64(&record) - loaded_at;
@@ -164,7 +173,10 @@ struct source_line jit_function_line(const struct jit_function *function, uint64
         precip_cursor_u32(&record); /* discriminator */
         const char *file = precip_cursor_string(&record);
         entry.file = strcmp(file, same_file) != 0 ? file : entry.file;
-        if (!record.failed && entry_offset <= offset && entry_offset >= best_offset) {
+        /* Node writes garbage for some functions. */
+        if (record.failed || entry_offset > function->size)
+            return (struct source_line){0};
+        if (entry_offset <= offset && entry_offset >= best_offset) {
             best = entry;
             best_offset = entry_offset;
         }

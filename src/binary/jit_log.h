@@ -11,6 +11,7 @@ struct jit_function {
     const char *name;
     const uint8_t *code;        /* `size` bytes, or NULL */
     struct precip_cursor lines; /* its JIT_CODE_DEBUG_INFO record, if it has one */
+    uint8_t line_shift;         /* what the compiler added to the addresses in it */
 };
 
 typedef PRECIP_VEC(struct jit_function) jit_functions;

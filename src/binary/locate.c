@@ -236,6 +236,8 @@ struct elf_file *locate_file(struct binary *binary)
         find_vmlinux(&search);
     else
         find_named_file(&search);
+    if (kind == BINARY_FILE && search.saw_other_build && !locate_is_system_path(binary->path))
+        binary->store->has_rebuilt_binary = true;
     if (!search.found)
         offer(&search, locate_kept_file(binary, KEPT_CODE));
     try_perf_cache(&search, "/elf");

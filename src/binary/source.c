@@ -2,11 +2,13 @@
 #include "base/file.h"
 #include "binary/internal.h"
 
+#define OUTDATED_LINE "(edited since the recording)"
+
 enum { LARGEST_SOURCE = 256 << 20 };
 
 struct source_file {
     const char *key; /* the interned name in the debug information */
-    bool found;
+    bool found, outdated;
     PRECIP_VEC(struct precip_bytes) lines;
 };
 
@@ -41,6 +43,14 @@ static void try_source(struct binary_store *store, struct source_file *file, con
     }
 }
 
+/* Where the program was rebuilt too, this is the source of the new build, whose lines have moved. */
+static bool was_edited_for_rebuild(const struct binary_store *store, const char *path)
+{
+    struct stat status;
+    return store->has_rebuilt_binary && store->origin.written_ns && !stat(path, &status) &&
+           file_modified_ns(&status) > store->origin.written_ns;
+}
+
 static void load(struct binary_store *store, struct source_file *file)
 {
     precip_autofree char *copy = store->options.source_map ? precip_strdup(store->options.source_map) : NULL;
@@ -50,6 +60,7 @@ static void load(struct binary_store *store, struct source_file *file)
             try_source(store, file, rule, file->key + strlen(old));
     }
     try_source(store, file, store->options.symfs, file->key);
+    file->outdated = !file->found && was_edited_for_rebuild(store, file->key);
     try_source(store, file, "", file->key);
 }
 
@@ -64,5 +75,7 @@ struct precip_bytes binary_store_source(struct binary_store *store, struct sourc
         precip_map_put(&store->sources->files, precip_string_intern(&store->strings, where.file), &is_new);
     if (is_new)
         load(store, file);
+    if (file->outdated)
+        return (struct precip_bytes){(const uint8_t *)OUTDATED_LINE, strlen(OUTDATED_LINE)};
     return where.line <= file->lines.len ? file->lines.items[where.line - 1] : (struct precip_bytes){0};
 }

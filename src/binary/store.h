@@ -36,5 +36,8 @@ void binary_keep(struct binary *binary);
  */
 void binary_store_watch_jit(struct binary_store *store, uint64_t now_ns);
 
-/** A line of source without its ending; not NUL-terminated. No bytes if the file or the line is not there. */
+/**
+ * A line of source without its ending; not NUL-terminated. No bytes if the file or the line is not there. For a file
+ * that has been edited and rebuilt since the recording, words that say so.
+ */
 struct precip_bytes binary_store_source(struct binary_store *store, struct source_line where);

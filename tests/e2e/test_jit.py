@@ -50,6 +50,18 @@ class Jit(NamesCase):
         done = self.precip("report", "--stdio")
         self.assertIn(str(log), done.stdout + done.stderr)
 
+    def test_node(self):
+        need("node")
+        (self.dir / "mix.js").write_text("function mix(n) {\n  let s = 1;\n  for (let i = 1; i < n; i++)\n"
+                                         "    s = (s * 31 + 1000003 % i) | 0;\n  return s;\n}\n"
+                                         "for (let i = 0; i < 10; i++) mix(1e7);\n")
+        self.record("node", "--perf-prof", "mix.js")
+        self.assertIn("mix", self.top())
+        lines = [line for line, _ in self.shares("srcline").most_common() if line.startswith("mix.js:")]
+        if not lines:
+            raise unittest.SkipTest("this Node wrote no usable lines")
+        self.assertEqual(lines[0], "mix.js:4")
+
     def test_map_in_a_namespace_that_has_ended(self):
         need_root()
         need("unshare")

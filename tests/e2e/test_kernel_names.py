@@ -75,7 +75,8 @@ class OtherMachine(NamesCase):
 
     def test_vmlinux_gives_names_lines_and_code(self):
         vmlinux = self.vmlinux("vmlinux")
-        self.write(kernel(build_id=self.build_id(vmlinux)), sample(self.address(vmlinux, "near_spin") - LINKED + LOADED))
+        self.write(kernel(build_id=self.build_id(vmlinux)),
+                   sample(self.address(vmlinux, "near_spin") - LINKED + LOADED))
         self.assertEqual(self.names("--vmlinux", vmlinux), ["near_spin ([kernel.kallsyms])"])
         self.assertIn("bare.c:", self.top("srcline", "--vmlinux", vmlinux))
         listing = self.json("annotate", "--vmlinux", vmlinux, "-s", "near_spin")["functions"][0]["instructions"]
@@ -121,7 +122,8 @@ class RunningKernel(NamesCase):
             raise unittest.SkipTest("the kernel hides its addresses")
         self.perf("record", "-o", "perf.data", "-N", "-e", "cpu-clock:k", "dd", "if=/dev/zero", "of=/dev/null",
                   "bs=512", "count=300000")
-        theirs = collections.Counter(line.split()[1] for line in self.perf("script", "-F", "ip,sym").stdout.splitlines())
+        lines = self.perf("script", "-F", "ip,sym").stdout.splitlines()
+        theirs = collections.Counter(line.split()[1] for line in lines)
         for _ in "cold", "warm":
             lines = self.precip("script", "--skid=off", "-F", "ip,sym").stdout.splitlines()
             ours = collections.Counter(line.split()[1] for line in lines)

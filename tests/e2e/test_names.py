@@ -189,6 +189,17 @@ class Rebuilds(NamesCase):
                     self.assertEqual(self.top(), "spin")
                     self.assertEqual(self.json("annotate", "-s", "spin"), listing)
 
+    def test_new_source_is_not_shown_under_old_code(self):
+        source, text = self.dir / "edited.c", (PROGRAMS / "names" / "spin.c").read_text()
+        source.write_text(text)
+        self.record(self.compile(source))
+        self.assertIn("HOT LINE", self.precip("annotate", "--stdio", "-s", "spin").stdout)
+        source.write_text("/* NEW TEXT */\n" * 30 + text)
+        self.compile(source)
+        listing = self.precip("annotate", "--stdio", "-s", "spin").stdout
+        self.assertNotIn("NEW TEXT", listing)
+        self.assertIn("edited since the recording", listing)
+
     def test_rebuilt_and_deleted_while_recording(self):
         self.spin("app")
         self.spin("second", "-DSPIN=second")
