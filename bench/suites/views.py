@@ -2,6 +2,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -21,7 +22,7 @@ KEYS = [
     ("annotate", "a"), ("next hottest", "\t"), ("search the listing", "/no such text\n"), ("raw listing", "r"),
     ("corrected listing", "r"), ("back", LEFT), ("hot fields", "T"),
 ]
-QUIET_SECONDS = 1.5
+QUIET_SECONDS, PATIENCE_SECONDS = 0.5, 5
 CHROMIUM = ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
             "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -31,9 +32,10 @@ def answer_times(terminal: int, keys: str) -> tuple[float, float]:
     start = time.perf_counter()
     os.write(terminal, keys.encode())
     times: list[float] = []
-    while select.select([terminal], [], [], QUIET_SECONDS if times else 30)[0]:
+    busy = True
+    while select.select([terminal], [], [], PATIENCE_SECONDS if busy else QUIET_SECONDS)[0]:
         times.append(time.perf_counter() - start)
-        os.read(terminal, 1 << 16)
+        busy = bool(re.search(rb"Working|Reading debug", os.read(terminal, 1 << 16)))
     return times[0], times[-1]
 
 

@@ -1,6 +1,7 @@
 """The HTML export, by clicks in a real browser."""
 from browsed import NASTY_SOURCE, NASTY_SYMBOL, NASTY_THREAD, BrowsedCase, shown
 from browser import Browser
+from tmux import until
 
 NAMES = "#functions tbody td:nth-child(4)"
 
@@ -71,6 +72,8 @@ class Page(BrowsedCase):
         row, pane = (self.browser.evaluate("arguments[0].getBoundingClientRect()", self.browser.find(selector))
                      for selector in (".insn.chosen", "#code-panel"))
         self.assertTrue(pane["top"] < row["top"] < pane["bottom"], (row, pane))
+        self.browser.evaluate("byId('code-scroll').scrollTo(0, 1e9)")
+        until(lambda: self.browser.texts("#code > div:last-of-type .insn"), lambda: "the last rows never appear")
 
     def test_hot_field_stands_on_its_layout(self):
         self.browser.find("#fields h3", "struct link")

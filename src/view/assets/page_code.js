@@ -17,6 +17,10 @@ function sourceCell(insn) {
   return cell;
 }
 
+function gapRow(count) {
+  return element("div", "gap", `${countText(count, "instruction")} without samples`);
+}
+
 function functionStatus(fn) {
   if (fn.code) return fn.code.problem || `${percentText(fn.self)} · ${countText(fn.samples, "sample")}`;
   if (fn.inlined) return "it was inlined, so its instructions are in its callers";
@@ -42,6 +46,9 @@ class CodeView {
   constructor(profile, choose) {
     this.profile = profile;
     this.choose = choose;
+    this.watcher = new IntersectionObserver((entries) => {
+      for (const entry of entries) if (entry.isIntersecting) this.fill(entry.target);
+    }, {root: byId("code-scroll"), rootMargin: "100% 0px"});
   }
 
   show(fn) {
@@ -51,7 +58,8 @@ class CodeView {
     byId("code-status").textContent = `${fn.dso} · ${functionStatus(fn)}`;
     byId("code-detail").textContent = "";
     const hot = this.insns.filter((insn) => insn.samples).sort((a, b) => b.percent - a.percent);
-    this.draw(hot.length ? hot[0].percent : 0);
+    this.hottest = hot.length ? hot[0].percent : 0;
+    this.draw();
     byId("code-hottest").replaceChildren(...hot.slice(0, HOTTEST_OFFERED).map((insn) => this.shortcut(insn)));
     if (hot.length) this.reveal(hot[0]);
   }
@@ -70,6 +78,7 @@ class CodeView {
   }
 
   reveal(insn) {
+    this.fill(this.chunks[Math.floor(insn.row / ROWS_IN_CHUNK)]);
     this.select(insn);
     byId("code-scroll").scrollTop = insn.row * ROW_HEIGHT - byId("code-scroll").clientHeight / 3;
   }
@@ -87,10 +96,10 @@ class CodeView {
     return element("span", "clip", text, insn.field ? element("span", "field", `  ${insn.field}`) : "");
   }
 
-  row(insn, hottest) {
+  row(insn) {
     const raw = element("span", "number faint", insn.raw && this.profile.corrected ? insn.raw.toFixed(2) : "");
     const row = element("div", insn.line ? "insn starts-line" : "insn", sourceCell(insn),
-      heatCell("span", insn.percent, hottest), raw, element("span", "number faint", insn.at), element("span", ""),
+      heatCell("span", insn.percent, this.hottest), raw, element("span", "number faint", insn.at), element("span", ""),
       this.textCell(insn));
     row.addEventListener("click", () => this.select(insn));
     return row;
@@ -107,20 +116,29 @@ class CodeView {
     return arrows;
   }
 
-  /** Rows go in chunks, which the browser lays out only when they come into view. */
-  draw(hottest) {
+  fill(chunk) {
+    if (chunk.firstChild) return;
+    for (const row of chunk.rows) {
+      row.element = row.gap ? gapRow(row.gap) : this.row(row);
+      chunk.append(row.element);
+    }
+  }
+
+  /** Rows go in chunks, which are filled only when they come near the view. */
+  draw() {
     const rows = [];
     for (const insn of this.insns) {
-      if (insn.skipped) rows.push(element("div", "gap", `${countText(insn.skipped, "instruction")} without samples`));
-      insn.row = rows.length;
-      insn.element = this.row(insn, hottest);
-      rows.push(insn.element);
+      if (insn.skipped) rows.push({gap: insn.skipped});
+      insn.row = rows.push(insn) - 1;
     }
-    const chunks = [];
+    this.watcher.disconnect();
+    this.chunks = [];
     for (let first = 0; first < rows.length; first += ROWS_IN_CHUNK) {
-      const chunk = element("div", "chunk", ...rows.slice(first, first + ROWS_IN_CHUNK));
-      chunk.style.height = `${chunk.children.length * ROW_HEIGHT}px`;
-      chunks.push(chunk);
+      const chunk = element("div", "");
+      chunk.rows = rows.slice(first, first + ROWS_IN_CHUNK);
+      chunk.style.height = `${chunk.rows.length * ROW_HEIGHT}px`;
+      this.watcher.observe(chunk);
+      this.chunks.push(chunk);
     }
     const width = (this.insns.reduce((most, insn) => Math.max(most, insn.lane || 0), 0) + 2) * LANE_WIDTH;
     const digits = this.insns.length ? this.insns[this.insns.length - 1].at.length : 0;
@@ -130,6 +148,7 @@ class CodeView {
     byId("code-heading").replaceChildren(element("div", "insn", element("span", "", "Source"),
       element("span", "number", "Blamed"), element("span", "number", this.profile.corrected ? "Raw" : ""),
       element("span", ""), element("span", ""), element("span", "", "Instruction")));
-    byId("code").replaceChildren(...chunks, this.arrows(rows.length, width));
+    byId("code").replaceChildren(...this.chunks, this.arrows(rows.length, width));
+    byId("code-scroll").scrollTop = 0;
   }
 }
