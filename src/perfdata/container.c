@@ -158,8 +158,8 @@ static struct precip_error *read_description(struct container *container, struct
 struct precip_error *container_read(struct container *container, struct input *input)
 {
     struct file_header header = {0};
-    size_t size = MIN(sizeof(header), input->files.items->size);
-    if (!input_read(input->files.items, (struct file_section){0, size}, &header))
+    ssize_t size = input_read_start(input->files.items, &header, sizeof(header));
+    if (size < 0)
         return precip_error_errno("cannot read %s", input->name);
     PRECIP_TRY(input_check_magic(input->name, &header, size));
     container->swapped = header.magic != FILE_MAGIC;

@@ -124,6 +124,16 @@ void input_fini(struct input *input)
     free(input->name);
 }
 
+ssize_t input_read_start(struct input_file *file, void *into, size_t size)
+{
+    struct stat status;
+    ssize_t got = TEMP_FAILURE_RETRY(pread(file->fd, into, size, 0));
+    if (got < 0 || fstat(file->fd, &status))
+        return -1;
+    file->size = status.st_size;
+    return got;
+}
+
 static bool holds(const struct input_file *file, struct file_section section)
 {
     return section.offset <= file->size && section.size <= file->size - section.offset;

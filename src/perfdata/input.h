@@ -22,6 +22,9 @@ PRECIP_MUST_USE struct precip_error *input_open(struct input *input, const char 
 PRECIP_MUST_USE struct precip_error *input_open_fd(struct input *input, int fd, const char *name);
 void input_fini(struct input *input);
 
+/** Reads the start of a file, and only then its size: a recorder updates the header after the data. -1 with errno. */
+ssize_t input_read_start(struct input_file *file, void *into, size_t size);
+
 /** False unless all of the section can be read. */
 bool input_read(const struct input_file *file, struct file_section section, void *into);
 

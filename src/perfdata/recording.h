@@ -66,6 +66,8 @@ struct recording {
     uint8_t long_size;                            /* of the kernel, for tracepoint fields */
     bool big_endian;                              /* the writer was: `raw` bytes and `features` keep its order */
     bool corrected;                               /* written by `precip inject`: never correct it again */
+
+    /* Private. */
     struct precip_arena arena;
     PRECIP_MAP(struct {
         uint64_t key;

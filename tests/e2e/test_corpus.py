@@ -85,4 +85,6 @@ class Corpus(Case):
         for path, _ in self.each():
             with self.subTest(path):
                 self.precip("inject", "--skid=off", "-i", path, "-o", "copy.data")
-                self.assertEqual(self.counts("copy.data"), self.counts(path))
+                counts = self.counts(path)
+                self.assertEqual(self.counts("copy.data"), counts)
+                self.assertEqual(sum(self.counts_of_perf("copy.data").values()), sum(counts.values()))
