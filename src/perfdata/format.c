@@ -5,7 +5,8 @@
 const char *record_type_name(uint32_t type)
 {
     static const char *const kernel[RECORD_KERNEL_END_KNOWN] = {
-        [1] = "MMAP",
+        NULL,
+        "MMAP",
         "LOST",
         "COMM",
         "EXIT",
@@ -42,7 +43,8 @@ const char *record_type_name(uint32_t type)
 const char *feature_name(uint32_t feature)
 {
     static const char *const names[FEATURE_END_KNOWN] = {
-        [1] = "TRACING_DATA",
+        NULL,
+        "TRACING_DATA",
         "BUILD_ID",
         "HOSTNAME",
         "OSRELEASE",

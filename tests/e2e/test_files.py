@@ -113,6 +113,13 @@ class Forms(Recorded):
         self.assertIn("precise_ip: 3", text)
         self.assertIn("precise_ip 3 was asked for, but no sample is exact", text)
 
+    def test_data_addresses_are_named(self):
+        self.precip("record", "-e", "page-faults:u", "-c", "1", "-d", "--", self.compile("touch_table.c"))
+        rows = self.json("report", "-s", "symbol_daddr,dcacheline,dso_daddr", "-S", "main")["events"][0]["rows"]
+        self.assertEqual({(row["symbol_daddr"], row["dcacheline"], row["dso_daddr"]) for row in rows},
+                         {(f"table+{at + 8:#x}", f"table+{at:#x}", "touch_table")
+                          for at in range(0, 100 << 16, 1 << 16)})
+
     def test_header_and_stats_agree_with_perf(self):
         self.perf_record("plain.data", "-e", "cpu-clock:u", version="perf")
         for option, pattern in (("--header-only", r"# (?:hostname|os release|arch|nrcpus \w+|cpuid|cmdline) : .*\S"),
