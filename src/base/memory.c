@@ -1,6 +1,5 @@
 #include "base/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,12 +26,17 @@ char *precip_strdup(const char *text)
     return required(strdup(text));
 }
 
-char *precip_format(const char *format, ...)
+char *precip_vformat(const char *format, va_list args)
 {
     char *text;
+    return required(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *precip_format(const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = precip_vformat(format, args);
     va_end(args);
-    return required(length < 0 ? NULL : text);
+    return text;
 }

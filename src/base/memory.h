@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <sys/param.h>
 
@@ -21,3 +22,4 @@ __attribute__((malloc, returns_nonnull)) void *precip_alloc(size_t count, size_t
 
 __attribute__((malloc, returns_nonnull)) char *precip_strdup(const char *text);
 __attribute__((malloc, returns_nonnull, format(printf, 1, 2))) char *precip_format(const char *format, ...);
+__attribute__((malloc, returns_nonnull, format(printf, 1, 0))) char *precip_vformat(const char *format, va_list args);

@@ -20,11 +20,9 @@ static void clear_bar(void)
 
 void say(const char *format, ...)
 {
-    precip_autofree char *message = NULL;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&message, format, args) < 0)
-        precip_out_of_memory();
+    precip_autofree char *message = precip_vformat(format, args);
     va_end(args);
     precip_autofree char *safe = text_safe(message);
     clear_bar();

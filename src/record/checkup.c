@@ -27,8 +27,7 @@ __attribute__((format(printf, 3, 4))) static struct finding found(enum finding_s
     struct finding finding = {.state = state, .remedy = remedy};
     va_list args;
     va_start(args, format);
-    if (vasprintf(&finding.detail, format, args) < 0)
-        precip_out_of_memory();
+    finding.detail = precip_vformat(format, args);
     va_end(args);
     return finding;
 }

@@ -32,13 +32,10 @@ void counts_fini(struct counts *counts)
 
 void counts_note(struct counts *counts, const char *format, ...)
 {
-    precip_autofree char *text = NULL;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    precip_autofree char *text = precip_vformat(format, args);
     va_end(args);
-    if (length < 0)
-        precip_out_of_memory();
     const char *note = precip_string_intern(&counts->strings, text);
     precip_vec_each (known, &counts->notes)
         if (*known == note)

@@ -8,14 +8,11 @@ enum { SPILL_BYTES = 64 * 1024 };
 
 void format_printf(text_buffer *buffer, const char *format, ...)
 {
-    precip_autofree char *text = NULL;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    precip_autofree char *text = precip_vformat(format, args);
     va_end(args);
-    if (length < 0)
-        precip_out_of_memory();
-    precip_vec_append(buffer, text, length);
+    format_string(buffer, text);
 }
 
 void format_spill(text_buffer *buffer, FILE *out)

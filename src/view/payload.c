@@ -62,11 +62,6 @@ static char *name_kernel_function(void *space, unsigned long long *run_addr, cha
     return (char *)binary_symbol_name(code.binary, symbol);
 }
 
-void payload_tracepoint(text_buffer *text, const struct recording *recording, const struct record *sample)
-{
-    format_safe(text, tracepoint_text(recording, sample, (struct kernel_namer){name_kernel_function, NULL}));
-}
-
 void payload_trace(text_buffer *text, const struct recording *recording, const struct replayed *sample)
 {
     struct kernel_namer namer = {name_kernel_function, sample->kernel_space};

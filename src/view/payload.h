@@ -6,6 +6,5 @@
 
 void payload_data_source(text_buffer *text, uint64_t source);
 void payload_branches(text_buffer *text, const struct sample *sample);
-void payload_tracepoint(text_buffer *text, const struct recording *recording, const struct record *sample);
-/** The same, with the kernel's functions by name. */
+/** A tracepoint's fields, with the kernel's functions by name. */
 void payload_trace(text_buffer *text, const struct recording *recording, const struct replayed *sample);

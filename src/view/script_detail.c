@@ -41,7 +41,7 @@ void script_detail(text_buffer *text, struct profile *profile, const struct repl
         format_number(text, field == FIELD_ADDR ? sample->addr : sample->phys_addr, 16, NUMBER_WIDTH, ' ');
         break;
     case FIELD_TRACE:
-        payload_tracepoint(text, recording, replayed->record);
+        payload_trace(text, recording, replayed);
         break;
     case FIELD_DATA_SRC:
         payload_data_source(text, sample->data_src);
