@@ -1,85 +1,17 @@
 #include "binary/locate.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <sys/auxv.h>
-#include <zlib.h>
 
-#include "binary/debuginfod.h"
 #include "binary/kernel.h"
+#include "binary/search.h"
 
 #define DELETED_SUFFIX " (deleted)"
-
-struct search {
-    struct binary *binary;
-    struct build_id id;
-    bool (*accepts)(struct search *search, const struct elf_file *file);
-    const char *root; /* put before every path */
-    struct elf_file *found;
-    bool saw_other_build;
-    uint32_t link_crc;
-};
 
 bool locate_is_system_path(const char *path)
 {
     return starts_with(path, "/usr/") || starts_with(path, "/lib") || starts_with(path, "/bin/") ||
            starts_with(path, "/sbin/");
-}
-
-static void offer(struct search *search, struct elf_file *file)
-{
-    if (!file)
-        return;
-    bool other_build = search->id.size && !build_id_equal(&search->id, &file->build_id);
-    search->saw_other_build |= other_build;
-    if (!other_build && search->accepts(search, file))
-        search->found = store_own_file(search->binary->store, file);
-    else
-        elf_file_free(file);
-}
-
-__attribute__((format(printf, 2, 3))) static void try_path(struct search *search, const char *format, ...)
-{
-    char path[PATH_MAX];
-    size_t length = snprintf(path, sizeof(path), "%s", search->root);
-    if (search->found || length >= sizeof(path))
-        return;
-    va_list args;
-    va_start(args, format);
-    length += vsnprintf(path + length, sizeof(path) - length, format, args);
-    va_end(args);
-    if (length < sizeof(path))
-        offer(search, elf_file_open(path));
-}
-
-/* Tries FOLDER/.build-id/xx/yyyy followed by `ending`. */
-static void try_build_id(struct search *search, const char *folder, const char *ending)
-{
-    struct build_id_text id = build_id_text(&search->id);
-    if (search->id.size)
-        try_path(search, "%s/.build-id/%.2s/%s%s", folder, id.hex, id.hex + 2, ending);
-}
-
-static void try_perf_cache(struct search *search, const char *ending)
-{
-    const char *roots[] = {search->binary->store->options.symfs, getenv("HOME")};
-    for (size_t i = 0; i < PRECIP_COUNT(roots); i++) {
-        search->root = roots[i];
-        if (search->root)
-            try_build_id(search, "/.debug", ending);
-    }
-}
-
-static void try_servers(struct search *search, enum debuginfod_file which)
-{
-    if (!search->found)
-        offer(search, debuginfod_fetch(search->binary, &search->id, which));
-}
-
-static const char *symfs(const struct binary *binary)
-{
-    return binary->store->options.symfs ? binary->store->options.symfs : "";
 }
 
 /* Without a build id, a file changed after the recording was written is not the one that ran. */
@@ -102,15 +34,8 @@ struct elf_file *locate_kept_file(struct binary *binary, const char *name)
     return elf_file_open(path);
 }
 
-static bool accept_any(struct search *search, const struct elf_file *file)
+static bool accept_symbols(__attribute__((unused)) struct search *search, const struct elf_file *file)
 {
-    (void)search, (void)file;
-    return true;
-}
-
-static bool accept_symbols(struct search *search, const struct elf_file *file)
-{
-    (void)search;
     return elf_file_section(file, ".symtab").handle;
 }
 
@@ -129,7 +54,7 @@ static bool is_likely_what_ran(const struct binary *binary, const struct elf_fil
     const struct arch *arch = arch_by_elf_machine(file->header.e_machine);
     if (arch && *binary->origin.arch_name && arch != recorded_arch)
         return false;
-    if (*symfs(binary))
+    if (*search_symfs(binary))
         return true;
     if (recorded->inode == file->status.st_ino)
         return is_recorded_inode(binary, file);
@@ -161,8 +86,8 @@ static void find_vdso(struct search *search)
     if (binary->identity.is_32_bit)
         search->id = (struct build_id){0};
     else if (search->id.size || !binary->origin.other_machine)
-        offer(search, open_own_vdso());
-    try_perf_cache(search, "/vdso");
+        search_offer(search, open_own_vdso());
+    search_perf_cache(search, "/vdso");
 }
 
 static void find_vmlinux(struct search *search)
@@ -175,17 +100,17 @@ static void find_vmlinux(struct search *search)
     const struct binary_options *options = &binary->store->options;
     if (options->vmlinux) {
         search->root = "";
-        try_path(search, "%s", options->vmlinux);
+        search_path(search, "%s", options->vmlinux);
         if (!search->found)
             precip_notice(&options->notices, "%s is not used: it is %s", options->vmlinux,
                           search->saw_other_build ? "not the build that was recorded" : "not an ELF file with symbols");
     }
-    search->root = symfs(binary);
+    search->root = search_symfs(binary);
     if (options->kallsyms || (!search->id.size && !*search->root && !binary->origin.this_machine))
         return;
     for (size_t i = 0; i < PRECIP_COUNT(places); i++)
-        try_path(search, "%s%s%s", places[i][0], binary->origin.os_release, places[i][1]);
-    try_build_id(search, SYSTEM_DEBUG_FOLDER, ".debug");
+        search_path(search, "%s%s%s", places[i][0], binary->origin.os_release, places[i][1]);
+    search_build_id(search, SYSTEM_DEBUG_FOLDER, ".debug");
 }
 
 static void find_named_file(struct search *search)
@@ -193,20 +118,20 @@ static void find_named_file(struct search *search)
     const char *path = search->binary->path;
     int length = strlen(path) - (search->id.size && ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
     search->accepts = accept_code;
-    try_path(search, "%.*s", length, path);
+    search_path(search, "%.*s", length, path);
     /* As perf does, take a flat folder of files too. */
     if (*search->root)
-        try_path(search, "/%s", basename(path));
-    search->accepts = accept_any;
-    try_build_id(search, SYSTEM_DEBUG_FOLDER, "");
+        search_path(search, "/%s", basename(path));
+    search->accepts = search_accept_any;
+    search_build_id(search, SYSTEM_DEBUG_FOLDER, "");
     if (!search->id.size)
         return;
     /* The build id makes it safe to look further: outside --symfs, and in a container that still runs. */
     search->root = "";
-    if (*symfs(search->binary))
-        try_path(search, "%.*s", length, path);
+    if (*search_symfs(search->binary))
+        search_path(search, "%.*s", length, path);
     if (search->binary->origin.this_machine)
-        try_path(search, "/proc/%d/root%s", search->binary->pid, path);
+        search_path(search, "/proc/%d/root%s", search->binary->pid, path);
 }
 
 static void explain_missing_file(const struct search *search)
@@ -228,8 +153,8 @@ struct elf_file *locate_file(struct binary *binary)
         return binary->file;
     if (kind == BINARY_KERNEL)
         kernel_identify(binary);
-    struct search search = {binary, binary->build_id, kind == BINARY_KERNEL ? accept_symbols : accept_any,
-                            .root = symfs(binary)};
+    struct search search = {binary, binary->build_id, kind == BINARY_KERNEL ? accept_symbols : search_accept_any,
+                            .root = search_symfs(binary)};
     if (kind == BINARY_VDSO)
         find_vdso(&search);
     else if (kind == BINARY_KERNEL)
@@ -239,10 +164,10 @@ struct elf_file *locate_file(struct binary *binary)
     if (kind == BINARY_FILE && search.saw_other_build && !locate_is_system_path(binary->path))
         binary->store->has_rebuilt_binary = true;
     if (!search.found)
-        offer(&search, locate_kept_file(binary, KEPT_CODE));
-    try_perf_cache(&search, "/elf");
+        search_offer(&search, locate_kept_file(binary, KEPT_CODE));
+    search_perf_cache(&search, "/elf");
     if (kind == BINARY_FILE)
-        try_servers(&search, DEBUGINFOD_CODE);
+        search_servers(&search, DEBUGINFOD_CODE);
     if (!search.found)
         explain_missing_file(&search);
     else if (!binary->build_id.size)
@@ -266,14 +191,14 @@ void locate_running_file(struct binary *binary, const struct record *record)
 {
     struct search search = {binary, binary->build_id, accept_same_inode, .root = ""};
     binary->pid = record->pid;
-    try_path(&search, "/proc/%d/root%s", record->pid, binary->path);
-    try_path(&search, "%s", binary->path);
-    try_path(&search, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, record->pid, record->mmap.start,
-             record->mmap.start + record->mmap.length);
+    search_path(&search, "/proc/%d/root%s", record->pid, binary->path);
+    search_path(&search, "%s", binary->path);
+    search_path(&search, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, record->pid, record->mmap.start,
+                record->mmap.start + record->mmap.length);
     if (search.id.size || binary->identity.inode)
-        try_path(&search, "/proc/%d/exe", record->pid);
+        search_path(&search, "/proc/%d/exe", record->pid);
     search.accepts = accept_unless_replaced;
-    try_path(&search, "/proc/%d/root%s", record->pid, binary->path);
+    search_path(&search, "/proc/%d/root%s", record->pid, binary->path);
     if (!search.found)
         return;
     binary->file = search.found;
@@ -289,103 +214,4 @@ uint64_t file_rewritten_at(const char *path, const struct stat *then)
     if (stat(path, &now) || now.st_ino != then->st_ino || now.st_dev != then->st_dev)
         return 0;
     return file_modified_ns(&now) == file_modified_ns(then) ? 0 : file_modified_ns(&now);
-}
-
-static bool accept_dwarf(struct search *search, const struct elf_file *file)
-{
-    if (!elf_file_has_dwarf(file) && !elf_file_section(file, ".symtab").handle)
-        return false;
-    if (!search->id.size && crc32_z(0, file->bytes.data, file->bytes.size) != search->link_crc)
-        return false;
-    return elf_file_has_dwarf(file) || !elf_file_section(search->binary->file, ".symtab").handle;
-}
-
-static void try_debug_link(struct search *search, const struct elf_file *file)
-{
-    struct elf_section section = elf_file_section(file, ".gnu_debuglink");
-    if (!section.handle)
-        return;
-    struct precip_cursor link = elf_file_cursor(file, elf_file_contents(file, &section));
-    const char *name = precip_cursor_string(&link), *path = search->binary->path;
-    precip_cursor_take(&link, -(strlen(name) + 1) % sizeof(uint32_t), 1);
-    search->link_crc = precip_cursor_u32(&link);
-    int folder = basename(path) - path;
-    try_path(search, "%.*s%s", folder, path, name);
-    try_path(search, "%.*s.debug/%s", folder, path, name);
-    try_path(search, SYSTEM_DEBUG_FOLDER "%.*s%s", folder, path, name);
-}
-
-static void try_debug_places(struct search *search, const char *root)
-{
-    const char *path = search->binary->path;
-    search->root = root;
-    try_build_id(search, SYSTEM_DEBUG_FOLDER, ".debug");
-    try_debug_link(search, search->binary->file);
-    if (search->id.size) {
-        try_path(search, "%s.debug", path);
-        try_path(search, SYSTEM_DEBUG_FOLDER "%s.debug", path);
-        try_path(search, SYSTEM_DEBUG_FOLDER "%s", path);
-    }
-}
-
-struct elf_file *locate_debug_file(struct binary *binary)
-{
-    if (!binary_first_need(binary, PART_DEBUG_FILE))
-        return binary->debug_file;
-    struct elf_file *file = locate_file(binary);
-    if (elf_file_has_dwarf(file) || (!file && !binary->build_id.size))
-        return binary->debug_file = file;
-    struct search search = {binary, binary->build_id, .accepts = accept_dwarf};
-    if (*symfs(binary))
-        try_debug_places(&search, symfs(binary));
-    try_debug_places(&search, "");
-    if (binary->pid > 0 && binary->build_id.size && binary->origin.this_machine) {
-        precip_autofree char *root = precip_format("/proc/%d/root", binary->pid);
-        try_debug_places(&search, root);
-    }
-    if (!search.found)
-        offer(&search, locate_kept_file(binary, KEPT_DEBUG));
-    /* The file may have been stripped since it was kept. */
-    if (!search.found && file &&
-        cache_size(&binary->store->cache, binary_cache_key(binary).hex, KEPT_CODE) >
-            file->bytes.size + CACHE_MAX_OVERHEAD)
-        offer(&search, locate_kept_file(binary, KEPT_CODE));
-    try_perf_cache(&search, "/debug");
-    if (!elf_file_section(file, ".symtab").handle)
-        try_perf_cache(&search, "/elf");
-    binary->debug_file = search.found ? search.found : file;
-    return elf_file_section(binary->debug_file, ".symtab").handle ? binary->debug_file : locate_dwarf_file(binary);
-}
-
-struct elf_file *locate_dwarf_file(struct binary *binary)
-{
-    locate_debug_file(binary);
-    if (binary_first_need(binary, PART_SERVED_FILE) && binary_kind(binary) == BINARY_FILE &&
-        !elf_file_has_dwarf(binary->debug_file)) {
-        struct search search = {binary, binary->build_id, .accepts = accept_dwarf};
-        try_servers(&search, DEBUGINFOD_DEBUG);
-        if (search.found)
-            binary->debug_file = search.found;
-    }
-    return binary->debug_file;
-}
-
-struct elf_file *locate_shared_debug_file(struct binary *binary, const char *name, const struct build_id *id)
-{
-    struct search search = {binary, *id, accept_any, .root = symfs(binary)};
-    const char *holder = binary->debug_file->path;
-    precip_autofree char *real = holder ? realpath(holder, NULL) : NULL;
-    try_build_id(&search, SYSTEM_DEBUG_FOLDER, ".debug");
-    if (*name == '/')
-        try_path(&search, "%s", name);
-    search.root = "";
-    if (*name == '/')
-        try_path(&search, "%s", name);
-    if (real)
-        try_path(&search, "%.*s%s", (int)(basename(real) - real), real, name);
-    try_path(&search, "%.*s%s", (int)(basename(binary->path) - binary->path), binary->path, name);
-    if (!search.found)
-        offer(&search, locate_kept_file(binary, KEPT_SHARED_DEBUG));
-    try_servers(&search, DEBUGINFOD_DEBUG);
-    return search.found;
 }

@@ -60,7 +60,8 @@ static void open_log(void)
         return;
     uint64_t header[] = {0x14a695444, 40, (uint64_t)getpid() << 32, now(), 0};
     fwrite(header, sizeof(header), 1, log_file);
-    mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(log_file), 0);
+    if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(log_file), 0) == MAP_FAILED)
+        abort();
 }
 
 static void run(char *code, const char *name, uint64_t line, clock_t duration)
