@@ -93,11 +93,9 @@ struct elf_file *store_own_file(struct binary_store *store, struct elf_file *fil
 
 const char *store_format(struct binary_store *store, const char *format, ...)
 {
-    precip_autofree char *text = NULL;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&text, format, args) < 0)
-        precip_out_of_memory();
+    precip_autofree char *text = precip_vformat(format, args);
     va_end(args);
     return precip_string_intern(&store->strings, text);
 }
