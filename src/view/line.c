@@ -57,9 +57,7 @@ void line_addf(struct line *line, enum style style, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    precip_autofree char *text = NULL;
-    if (vasprintf(&text, format, args) < 0)
-        precip_out_of_memory();
+    precip_autofree char *text = precip_vformat(format, args);
     va_end(args);
     line_add(line, style, text);
 }

@@ -114,8 +114,7 @@ void tui_say(struct tui *tui, const char *format, ...)
     va_list args;
     va_start(args, format);
     free(tui->message);
-    if (vasprintf(&tui->message, format, args) < 0)
-        precip_out_of_memory();
+    tui->message = precip_vformat(format, args);
     va_end(args);
 }
 
