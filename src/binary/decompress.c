@@ -1,7 +1,7 @@
 #include "binary/decompress.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "binary/scan.h"
@@ -53,13 +53,22 @@ static uint32_t read_header(const struct elf_file *file, const struct elf_sectio
     return header.ch_type;
 }
 
+static bool inflate_exactly(struct precip_cursor packed, void *plain, size_t size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (!inflater)
+        precip_out_of_memory();
+    bool whole = libdeflate_zlib_decompress(inflater, packed.at, packed.left, plain, size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return whole;
+}
+
 void *decompress_section(const struct elf_file *file, const struct elf_section *section, size_t *size)
 {
     struct precip_cursor packed = elf_file_cursor(file, elf_file_contents(file, section));
     uint32_t method = read_header(file, section, &packed, size);
     precip_autofree void *plain = packed.failed || *size / LARGEST_RATIO > packed.left ? NULL : malloc(*size);
-    uLongf got = *size;
-    if (plain && method == ELFCOMPRESS_ZLIB && uncompress(plain, &got, packed.at, packed.left) == Z_OK && got == *size)
+    if (plain && method == ELFCOMPRESS_ZLIB && inflate_exactly(packed, plain, *size))
         return precip_move(&plain);
     if (plain && method == COMPRESSION_ZSTD && ZSTD_decompress(plain, *size, packed.at, packed.left) == *size)
         return precip_move(&plain);
