@@ -120,9 +120,10 @@ struct arch {
     const char *name;
     uint16_t elf_machine;
     uint8_t stack_pointer, frame_pointer, result, second_result;
-    uint8_t link_register; /* REG_NONE where a call pushes its return address */
-    uint8_t arguments[8];  /* ends with REG_NONE if there are fewer */
-    uint8_t general_count; /* of registers */
+    uint8_t result_address; /* where the caller says where to put a large result */
+    uint8_t link_register;  /* REG_NONE where a call pushes its return address */
+    uint8_t arguments[8];   /* ends with REG_NONE if there are fewer */
+    uint8_t general_count;  /* of registers */
     uint8_t insn_alignment;
     uint8_t thread_data_offset; /* from the thread pointer to a program's thread-locals; 0 if they end at it */
     uint8_t canary_offset;      /* from the thread pointer; 0 if the canary is a global */

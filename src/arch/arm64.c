@@ -46,6 +46,7 @@ const struct arch arch_arm64 = {
     .frame_pointer = ARM64_FP,
     .result = 0,
     .second_result = 1,
+    .result_address = 8,
     .link_register = ARM64_LR,
     .arguments = {0, 1, 2, 3, 4, 5, 6, 7},
     .general_count = ARM64_SP + 1,

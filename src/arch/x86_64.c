@@ -50,6 +50,7 @@ const struct arch arch_x86_64 = {
     .frame_pointer = RBP,
     .result = RAX,
     .second_result = RDX,
+    .result_address = RDI,
     .link_register = REG_NONE,
     .arguments = {RDI, RSI, RDX, RCX, R8, R9, REG_NONE, REG_NONE},
     .general_count = R15 + 1,

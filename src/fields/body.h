@@ -5,6 +5,8 @@
 #include "fields/location.h"
 #include "skid/flow.h"
 
+enum { RESULT_IN_REGISTERS_MAX = 16 /* bytes */ };
+
 /** All that is known of one binary. */
 struct program {
     const struct arch *arch;

@@ -13,20 +13,11 @@ struct reading {
     unsigned inlining;
 };
 
-/* A pointer may be a member of the variable, as in a slice or an iterator. */
-static struct value pointer_in(struct type *type, uint64_t offset)
-{
-    if (type->kind == TYPE_POINTER)
-        return value_pointing_at(type->target);
-    struct probe probe = {.offset = (int64_t)offset, .size = sizeof(uint64_t), .is_variable = true};
-    return value_pointing_at(type_is_record(type) ? part_find(type, probe).pointee : NULL);
-}
-
 static bool bind_register(const struct location *location, struct type *type, struct binding *binding)
 {
     struct value held =
         location->kind == LOCATION_REGISTER
-            ? pointer_in(type, location->piece_offset)
+            ? value_pointing_at(part_pointee(type, location->piece_offset))
             : value_add(value_pointing_at(type), value_at(VALUE_NUMBER, (int64_t)location->piece_offset));
     binding->in_register = true;
     binding->value = value_subtract(held, value_at(VALUE_NUMBER, location->offset));
@@ -140,6 +131,15 @@ static void read_scope(struct reading reading, Dwarf_Die *scope, Dwarf_Die *with
     }
 }
 
+static void bind_result(struct body *body, Dwarf_Die *function)
+{
+    struct type *result = type_of(&body->program->catalog, function);
+    if (type_is_record(result) && result->size > RESULT_IN_REGISTERS_MAX)
+        precip_vec_push(&body->bindings,
+                        (struct binding){body->entry, body->entry + 1, true, body->program->arch->result_address,
+                                         .value = value_pointing_at(result)});
+}
+
 void body_read_variables(struct body *body, Dwarf_Die *function)
 {
     struct reading reading = {.body = body};
@@ -149,5 +149,6 @@ void body_read_variables(struct body *body, Dwarf_Die *function)
                              !dwarf_getlocation(&attribute, &reader.ops, &reader.left) &&
                              location_next(&reader, &reading.frame_base) && !reading.frame_base.indirect &&
                              reading.frame_base.reg < body->program->arch->general_count;
+    bind_result(body, function);
     read_scope(reading, function, function, 0);
 }

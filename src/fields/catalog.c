@@ -45,26 +45,33 @@ static void add_declaration(struct catalog *catalog, Dwarf_Die *die)
         precip_map_put(&catalog->declarations, hash_in_scope(NULL, name), NULL)->die = *die;
 }
 
-static void add_variable(struct catalog *catalog, Dwarf_Die *die, bool is_outermost)
+/* Returns whether it has an address. */
+static bool add_locations(struct catalog *catalog, Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
     Dwarf_Block block;
-    if (!dwarf_attr(die, DW_AT_location, &attribute)) {
-        /* On arm64, compilers give thread-locals no location. */
-        if (dwarf_hasattr(die, DW_AT_external) || (is_outermost && !dwarf_hasattr(die, DW_AT_const_value)))
-            add_declaration(catalog, die);
-        return;
-    }
     struct location_reader reader = {.attribute = &attribute};
-    if (dwarf_formblock(&attribute, &block) || dwarf_getlocation(&attribute, &reader.ops, &reader.left))
-        return;
+    bool has_address = false;
+    if (!dwarf_attr(die, DW_AT_location, &attribute) || dwarf_formblock(&attribute, &block) ||
+        dwarf_getlocation(&attribute, &reader.ops, &reader.left))
+        return false;
     for (struct location location; location_next(&reader, &location);) {
         if (location.indirect || (location.kind != LOCATION_AT_ADDRESS && location.kind != LOCATION_AT_THREAD_DATA))
             continue;
         variable_map *map = location.kind == LOCATION_AT_ADDRESS ? &catalog->globals : &catalog->thread_locals;
         *precip_map_put(map, location.offset, NULL) =
             (struct catalog_variable){location.offset, *die, location.piece_offset, location.piece_size, NULL};
+        has_address |= location.kind == LOCATION_AT_ADDRESS;
     }
+    return has_address;
+}
+
+/* Thread-locals go by name too: they have no location on arm64, and a wrong one in gcc's split DWARF. */
+static void add_variable(struct catalog *catalog, Dwarf_Die *die, bool is_outermost)
+{
+    if (!add_locations(catalog, die) && (is_outermost || dwarf_hasattr(die, DW_AT_external)) &&
+        !dwarf_hasattr(die, DW_AT_const_value))
+        add_declaration(catalog, die);
 }
 
 static void add_function(struct catalog *catalog, Dwarf_Die *die)

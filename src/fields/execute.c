@@ -106,31 +106,29 @@ static struct value result_of(const struct scene *scene, const struct insn *insn
     }
 }
 
-static struct value call_result(const struct scene *scene, struct step *call)
+/* NULL if it is not known. */
+static struct type *result_type(const struct scene *scene, struct step *call)
 {
-    struct program *program = scene->body->program;
-    const struct value *regs = scene->state->regs;
-    struct value found;
-    if (linkage_call(&program->linkage, regs[program->arch->arguments[0]], &found) ||
-        (call->indirect && linkage_call(&program->linkage, regs[program->arch->result], &found)))
-        return found;
     struct callee *callee = body_callee(scene->body, call);
-    struct type *result = NULL;
-    if (callee) {
-        result = callee->result = callee->result ?: type_of(&program->catalog, &callee->die);
-    } else if (call->indirect) {
-        struct value target = operand(scene, step_insn(call), 0);
-        result = target.kind == VALUE_OBJECT && target.type->kind == TYPE_FUNCTION ? target.type->target : NULL;
-    }
-    return result && result->kind == TYPE_POINTER ? value_pointing_at(result->target) : anything();
+    if (callee)
+        return callee->result = callee->result ?: type_of(&scene->body->program->catalog, &callee->die);
+    struct value target = call->indirect ? operand(scene, step_insn(call), 0) : anything();
+    return target.kind == VALUE_OBJECT && target.type->kind == TYPE_FUNCTION ? target.type->target : NULL;
 }
 
 /* Any other register that is read after a call has been preserved, whatever the calling convention allows. */
 static void execute_call(const struct scene *scene, struct step *call)
 {
-    const struct arch *arch = scene->body->program->arch;
-    scene->state->regs[arch->result] = call_result(scene, call);
-    scene->state->regs[arch->second_result] = anything();
+    const struct program *program = scene->body->program;
+    const struct arch *arch = program->arch;
+    struct value *regs = scene->state->regs;
+    if (linkage_call(&program->linkage, regs[arch->arguments[0]], &regs[arch->result]) ||
+        (call->indirect && linkage_call(&program->linkage, regs[arch->result], &regs[arch->result])))
+        return;
+    struct type *result = result_type(scene, call);
+    bool in_registers = result && result->size <= RESULT_IN_REGISTERS_MAX;
+    regs[arch->result] = in_registers ? value_pointing_at(part_pointee(result, 0)) : anything();
+    regs[arch->second_result] = in_registers ? value_pointing_at(part_pointee(result, WORD)) : anything();
 }
 
 static void assign(struct state *state, const struct operand *target, struct value value)

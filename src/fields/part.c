@@ -227,6 +227,14 @@ struct part part_find(struct type *type, struct probe probe)
     return (struct part){.outcome = ACCESS_UNKNOWN_INDEX};
 }
 
+struct type *part_pointee(struct type *type, uint64_t offset)
+{
+    if (type->kind == TYPE_POINTER)
+        return offset ? NULL : type->target;
+    struct probe probe = {.offset = (int64_t)offset, .size = sizeof(uint64_t), .is_variable = true};
+    return type_is_record(type) ? find_at(type, probe).pointee : NULL;
+}
+
 /* The inside of an atomic, a smart pointer or a cell is not worth naming. */
 static size_t named_depth(const struct part *part)
 {

@@ -35,6 +35,9 @@ struct part {
 
 struct part part_find(struct type *type, struct probe probe);
 
+/** What the pointer at this offset of a value points at, as in a slice or an iterator. NULL if there is none. */
+struct type *part_pointee(struct type *type, uint64_t offset);
+
 /** Moves an offset that varies, and lies a few strides before a flexible array, into the array. */
 int64_t offset_into_tail(struct type *type, int64_t offset, uint64_t stride);
 

@@ -176,6 +176,17 @@ static bool weigh(struct part *best, const struct part *other)
     return other->fit < FIT_EXACT || !other->holder || other->holder == best->holder;
 }
 
+/* Whether the variable is in its register now, or was or will be within this block while the register is unchanged. */
+static bool describes_now(const struct scene *scene, const struct binding *binding)
+{
+    uint64_t from = MIN(scene->addr, binding->end - 1), to = MAX(scene->addr, binding->start);
+    struct step *step = routine_step_around(step_routine(scene->block->first), from);
+    for (; step && step_addr(step) < to; step = step_after(step))
+        if (step->flow == FLOW_CALL || (step_insn(step)->regs_written & reg_bit(binding->reg)))
+            return false;
+    return true;
+}
+
 struct part scene_part(const struct scene *scene, const struct memory_ref *memory, struct usage usage)
 {
     struct value base = scene_base(scene, memory), index = index_of(scene, memory);
@@ -185,8 +196,9 @@ struct part scene_part(const struct scene *scene, const struct memory_ref *memor
         return best;
     precip_vec_each (each, &scene->block->bindings) {
         const struct binding *binding = *each;
-        if (!binding->in_register || binding->reg != memory->base || !binding_covers(binding, scene->addr) ||
-            (binding->value.type == base.type && binding->value.offset == base.offset))
+        if (!binding->in_register || binding->reg != memory->base ||
+            (binding->value.type == base.type && binding->value.offset == base.offset) ||
+            !(best.fit ? binding_covers(binding, scene->addr) : describes_now(scene, binding)))
             continue;
         struct part other = part_at(scene, displaced(binding->value, index, memory), memory->size, usage);
         if (!weigh(&best, &other))

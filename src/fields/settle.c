@@ -133,9 +133,11 @@ static bool settle_any_global(struct fields *fields, const struct access_site *s
     return false;
 }
 
-static void settle_region(const struct access_site *site, const struct access_evidence *evidence,
+static void settle_region(struct fields *fields, const struct access_site *site, const struct access_evidence *evidence,
                           const struct regs *regs, struct access *access)
 {
+    if (settle_any_global(fields, site, evidence, access) || access->region != REGION_UNKNOWN)
+        return;
     const struct mapping *mapping = space_mapping_at(evidence->space, access->address);
     const char *path = mapping ? binary_path(mapping->binary) : "";
     if (is_near_stack(site, evidence->record, regs, access->address) || !strcmp(path, "[stack]")) {
@@ -146,6 +148,20 @@ static void settle_region(const struct access_site *site, const struct access_ev
     } else {
         access->region = REGION_HEAP;
     }
+}
+
+/* A load often overwrites its index, but the start of the array lies in the same region as its elements. */
+static void settle_by_base(struct fields *fields, const struct access_site *site,
+                           const struct access_evidence *evidence, const struct regs *regs, struct access *access)
+{
+    struct memory_ref unindexed = step_insn(site->step)->memory;
+    struct access start = *access;
+    unindexed.index = REG_NONE;
+    if (!memory_address(&unindexed, regs, &start.address))
+        return;
+    settle_region(fields, site, evidence, regs, &start);
+    access->region = start.region;
+    access->name = start.name;
 }
 
 struct access fields_settle(struct fields *fields, const struct access_site *site,
@@ -159,9 +175,11 @@ struct access fields_settle(struct fields *fields, const struct access_site *sit
     if (access.position < 0)
         settle_index(fields, site, &regs, &access);
     access.address = data_address(site, evidence, &regs);
-    bool is_private = access.region == REGION_STACK || access.region == REGION_THREAD_LOCAL;
-    if (access.address && !is_private && !settle_any_global(fields, site, evidence, &access) &&
-        access.region == REGION_UNKNOWN)
-        settle_region(site, evidence, &regs, &access);
+    if (access.region == REGION_STACK || access.region == REGION_THREAD_LOCAL)
+        return access;
+    if (access.address)
+        settle_region(fields, site, evidence, &regs, &access);
+    else if (access.region == REGION_UNKNOWN && site->base.object.kind == VALUE_OBJECT)
+        settle_by_base(fields, site, evidence, &regs, &access);
     return access;
 }

@@ -95,7 +95,8 @@ static void gathering_fini(struct gathering *gathering)
 static void add_source(struct hot_field *hot, struct hot_source source)
 {
     precip_vec_each (known, &hot->sources) {
-        if (known->source.file == source.source.file && known->source.line == source.source.line) {
+        if (known->source.file == source.source.file && known->source.line == source.source.line &&
+            known->function == source.function) {
             weight_add(&known->weight, source.weight);
             return;
         }

@@ -129,12 +129,20 @@ static void keep_false_sharers(struct watched_line *line)
     qsort(line->writers, line->count, sizeof(*line->writers), by_offset);
 }
 
-static void put_writer(FILE *out, const struct writer *writer)
+static void put_writer(FILE *out, const struct writer *writer, const struct type *named)
 {
-    fprintf(out, "thread %d writes ", writer->tid);
-    if (writer->field && *writer->field->path)
-        fprintf(out, "%s of %s ", writer->field->path, writer->field->type->name);
+    const struct field *field = writer->field;
+    fprintf(out, ", thread %d writes ", writer->tid);
+    if (field && *field->path)
+        fprintf(out, "%s ", field->path);
+    if (field && field->type != named)
+        fprintf(out, "of %s ", field->type->name);
     fprintf(out, "at byte %u", writer->offset);
+}
+
+static const struct type *type_of_line(const struct watched_line *line)
+{
+    return line->writers[0].field ? line->writers[0].field->type : NULL;
 }
 
 static char *describe(const struct watched_line *line, double percent)
@@ -144,12 +152,12 @@ static char *describe(const struct watched_line *line, double percent)
     FILE *out = open_memstream(&text, &length);
     if (!out)
         precip_out_of_memory();
-    fprintf(out, "Likely false sharing (%.1f%% of samples): in the cache line at %#" PRIx64 "%s%s", percent,
-            line->address, line->name ? " of " : "", line->name ?: "");
-    for (size_t i = 0; i < MIN(line->count, WRITERS_NAMED); i++) {
-        fputs(", ", out);
-        put_writer(out, &line->writers[i]);
-    }
+    const struct type *type = type_of_line(line);
+    fprintf(out, "Likely false sharing%s%s (%.1f%% of samples): in the cache line at %#" PRIx64 "%s%s",
+            type ? " in " : "", type ? type->name : "", percent, line->address, line->name ? " of " : "",
+            line->name ?: "");
+    for (size_t i = 0; i < MIN(line->count, WRITERS_NAMED); i++)
+        put_writer(out, &line->writers[i], type);
     fprintf(out, "%s. Give each thread's data a line of its own, as with alignas(%d).",
             line->count > WRITERS_NAMED ? ", and so on" : "", CACHE_LINE);
     fclose(out);
@@ -180,8 +188,7 @@ void sharing_advise(struct sharing *sharing, struct hot_types *types)
         /* An array of counters spreads its cost over many lines, so the worst speaks for them all. */
         if ((i ? percent : percent_of(period, types->total.period)) < PERCENT_MIN)
             break;
-        const struct field *field = line->writers[0].field;
-        precip_vec_push(&types->advice, (struct advice){ADVICE_FALSE_SHARING, field ? field->type : NULL, line->period,
+        precip_vec_push(&types->advice, (struct advice){ADVICE_FALSE_SHARING, type_of_line(line), line->period,
                                                         describe(line, percent)});
     }
 }

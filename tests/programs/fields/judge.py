@@ -1,6 +1,7 @@
-"""Run by gdb, which knows the layouts: judges precip's "answers" by the true "objects", and prints JSON."""
+"""Run by gdb, which knows the layouts: judges the file "answers" by the file "objects", and prints JSON."""
 import bisect
 import collections
+import functools
 import json
 import re
 
@@ -51,14 +52,21 @@ def is_right(name, path, truths):
     return any((plain(name), tuple(outer + [rival]) if path else ()) in truths for rival in last.split("|"))
 
 
+@functools.lru_cache(None)
 def find_type(name):
     if name.endswith("*"):
         return find_type(name[:-1].strip()).pointer()
     return gdb.lookup_type(name)
 
 
+@functools.lru_cache(None)
+def readings_of(name, size, offset):
+    kind = find_type(name)
+    return readings(kind, offset % kind.sizeof if size % kind.sizeof == 0 else offset)
+
+
 def main():
-    objects = sorted((int(start), int(size), name.strip())
+    objects = sorted((int(start), int(size) or find_type(name.strip()).sizeof, name.strip())
                      for start, size, name in (line.split(" ", 2) for line in open("objects")))
     largest = max(size for _, size, _ in objects)
     counts, wrong = collections.Counter(right=0, wrong=0, unknown=0), collections.Counter()
@@ -68,9 +76,7 @@ def main():
         near = objects[bisect.bisect(objects, (address - largest,)):bisect.bisect(objects, (address + 1,))]
         for start, size, true_name in near:
             if address < start + size:
-                kind = find_type(true_name)
-                offset = (address - start) % kind.sizeof if size % kind.sizeof == 0 else address - start
-                truths |= readings(kind, offset)
+                truths |= readings_of(true_name, size, address - start)
         if truths:
             verdict = "unknown" if outcome != "typed" else "right" if is_right(name, path, truths) else "wrong"
             counts[verdict] += int(count)
