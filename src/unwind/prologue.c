@@ -5,7 +5,8 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    MAX_STRAIGHT_INSNS = 32,
+    MAX_INSNS_TO_EXIT = 32,
+    MAX_START_BYTES = 128,
     MAX_FUNCTION_BYTES = 256 << 10,
     MAX_FRAME_BYTES = 1 << 28,
     ARM64_X16 = 16,
@@ -215,32 +216,59 @@ static bool leaves_through_table(const struct arch *arch, const struct insn *jum
     return is_register(&jump->src[0], ARM64_X16) || is_register(&jump->src[0], ARM64_X17);
 }
 
-struct rule rule_from_stub(const struct arch *arch, struct precip_arena *arena, struct code code)
+/*
+ * Looks for a way out that passes no call, which might never return. `frame->sp` counts from where the stack pointer
+ * was at the start, and ends as it is at the way out.
+ */
+static bool find_exit(const struct arch *arch, struct binary *binary, struct frame *frame, int *budget)
 {
-    struct frame frame = frame_at_entry(arch, code.addr);
     struct insn insn;
-    for (int i = 0; i < MAX_STRAIGHT_INSNS && arch->decode(binary_bytes(code.binary, frame.addr), frame.addr, &insn);
-         i++, frame.addr += insn.length) {
-        if (insn.flow == FLOW_RETURN || (insn.flow == FLOW_JUMP && insn.indirect && leaves_through_table(arch, &insn)))
-            return rule_of_frame(arch, arena, &frame);
-        if ((insn.flow != FLOW_NEXT && insn.flow != FLOW_BRANCH && insn.flow != FLOW_SYSCALL) ||
-            writes(&insn, arch->stack_pointer) || writes(&insn, arch->frame_pointer) ||
+    while ((*budget)-- > 0 && frame->sp != NOT_KNOWN &&
+           arch->decode(binary_bytes(binary, frame->addr), frame->addr, &insn)) {
+        if (insn.flow == FLOW_RETURN)
+            return frame->sp <= 0;
+        if (insn.flow == FLOW_JUMP && insn.indirect)
+            return !frame->sp && leaves_through_table(arch, &insn);
+        if (insn.flow == FLOW_CALL || insn.flow == FLOW_STOP || writes(&insn, arch->frame_pointer) ||
             writes(&insn, arch->link_register))
-            break;
+            return false;
+        struct frame next = frame_after(arch, frame, &insn), taken = next;
+        taken.addr = insn.target;
+        *frame = insn.flow == FLOW_JUMP ? taken : next;
+        if (insn.flow == FLOW_BRANCH && find_exit(arch, binary, frame, budget))
+            return true;
+        if (insn.flow == FLOW_BRANCH)
+            *frame = taken;
     }
-    return (struct rule){.kind = RULE_NONE};
+    return false;
 }
 
+struct rule rule_from_exit(const struct arch *arch, struct precip_arena *arena, struct code code)
+{
+    struct frame now = frame_at_entry(arch, code.addr), at_exit = now;
+    int budget = MAX_INSNS_TO_EXIT;
+    at_exit.sp = 0;
+    if (!find_exit(arch, code.binary, &at_exit, &budget))
+        return (struct rule){.kind = RULE_NONE};
+    now.sp -= at_exit.sp;
+    return rule_of_frame(arch, arena, &now);
+}
+
+/* The start-up code ends where padding follows a call, or where the function that it calls begins. */
 struct rule rule_from_entry_point(const struct arch *arch, struct code code)
 {
     GElf_Ehdr header;
     struct insn insn;
-    uint64_t addr = gelf_getehdr(binary_elf(code.binary), &header) ? header.e_entry : 0;
-    for (int i = 0; addr && i < MAX_STRAIGHT_INSNS && arch->scan(binary_bytes(code.binary, addr), addr, &insn); i++) {
+    uint64_t addr = gelf_getehdr(binary_elf(code.binary), &header) ? header.e_entry : 0, called = 0;
+    if (!addr || code.addr - addr > MAX_START_BYTES)
+        return (struct rule){.kind = RULE_NONE};
+    precip_autofree Dwarf_Frame *described = binary_cfi_at(code.binary, addr);
+    while (!described && addr != called && arch->scan(binary_bytes(code.binary, addr), addr, &insn)) {
         if (code.addr - addr < insn.length)
             return (struct rule){.kind = RULE_ROOT};
-        if (insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL)
+        if ((insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL) || (called && insn.op == OP_NOP))
             break;
+        called = insn.flow == FLOW_CALL ? insn.target : called;
         addr += insn.length;
     }
     return (struct rule){.kind = RULE_NONE};

@@ -78,11 +78,11 @@ struct rule rule_from_go_tables(const struct arch *arch, struct precip_arena *ar
 
 /* The rest read the instructions themselves, for code that was built without call frame information. */
 
-/** If the program starts here, and runs straight on to this address. */
+/** If the program starts without such information, as the dynamic loader does, and runs straight on to here. */
 struct rule rule_from_entry_point(const struct arch *arch, struct code code);
 
-/** If the code goes on to return, or to leave as a PLT stub does, without touching the stack. */
-struct rule rule_from_stub(const struct arch *arch, struct precip_arena *arena, struct code code);
+/** If the code soon returns, or leaves as a PLT stub does. It needs no symbol. */
+struct rule rule_from_exit(const struct arch *arch, struct precip_arena *arena, struct code code);
 
 /** By following what the function does to its stack, from its first instruction to this one. */
 struct rule rule_from_prologue(const struct arch *arch, struct precip_arena *arena, struct code code);

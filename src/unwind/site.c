@@ -49,7 +49,7 @@ static struct rule rule_at(struct sites *sites, struct code code, bool interrupt
     if (rule.kind == RULE_NONE)
         rule = rule_from_entry_point(sites->arch, code);
     if (rule.kind == RULE_NONE && interrupted)
-        rule = rule_from_stub(sites->arch, &sites->arena, code);
+        rule = rule_from_exit(sites->arch, &sites->arena, code);
     if (rule.kind == RULE_NONE)
         rule = rule_from_prologue(sites->arch, &sites->arena, code);
     return rule;

@@ -42,6 +42,9 @@ class EveryInstruction(StackCase):
         need("ld.lld")
         self.step(self.compile("frames.c", "-fuse-ld=lld", "-Wl,-z,lazy", name="lazy"), "all", 0, 3)
 
+    def test_as_usually_linked(self):
+        self.step(self.frames, "all", 0, 3)
+
     def test_without_call_frame_information(self):
         self.step(self.compile("frames.c", "-static", "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
                                name="bare"), "all", 0, 3)
