@@ -5,7 +5,7 @@
 #include "skid/frequency.h"
 #include "skid/stall.h"
 
-enum { MAX_UNSAMPLED = 256, SMALL_PROGRAM_BYTES = 256 << 10 };
+enum { MAX_UNSAMPLED = 256 };
 
 /** The edges of one arrival, while they are being appended to the skid's. */
 struct search {
@@ -86,7 +86,7 @@ static bool is_stalled(const struct search *search)
 static void add_unsampled_callers(struct search *search)
 {
     const struct routine *entered = step_routine(search->arrival->key.site->step);
-    if (!flow_open_all(entered->flow, SMALL_PROGRAM_BYTES))
+    if (!flow_open_all(entered->flow))
         return;
     size_t limit = edge_count(search) + MAX_UNSAMPLED;
     const struct link *link = flow_transfers_to(entered->flow, entered->start);
@@ -167,26 +167,31 @@ static bool leaves_frame(struct step *jump)
     return written & reg_bit(step_arch(jump)->stack_pointer);
 }
 
-/** A jump through memory can go to any label. It is suspected of a peak that nothing else before it can explain. */
+/** Whether the code before a peak has no samples, and is cheap or else reached by nothing that is known. */
+static bool seems_idle(struct step *before, uint32_t event)
+{
+    struct step *first = frequency_block_start(before);
+    for (const struct step *step = first; step <= before; step++)
+        if (step_weight(step, event))
+            return false;
+    bool is_orphan = !step_is_first(first) && !first->is_target && !step_fallen_from(first);
+    return is_orphan ? step_stall(before) != STALL_MEMORY : before != first && step_stall(before) == STALL_NONE;
+}
+
+/** A jump through memory can go to any label. It gets a peak that the code before cannot explain. */
 static void add_hidden_jumps(struct search *search)
 {
-    struct step *sampled = search->arrival->key.site->step, *before = sampled - 1;
+    struct step *sampled = search->arrival->key.site->step;
     const struct steps jumps = step_routine(sampled)->indirect_jumps;
-    if (!jumps.len || !step_continues_block(sampled) || !is_stalled(search))
+    if (!jumps.len || !step_continues_block(sampled) || !is_stalled(search) || !seems_idle(sampled - 1, search->event))
         return;
-    struct step *first = frequency_block_start(before);
-    bool never_ran = !step_is_first(first) && !step_inbound(first) && !step_fallen_from(first);
-    for (const struct step *step = first; step <= before; step++)
-        never_ran &= !step_weight(step, search->event);
-    bool follows_peak = step_weight(before, search->event) > search->arrival->weight;
-    if (!never_ran && (before == first || step_stall(before) != STALL_NONE || follows_peak))
-        return;
+    bool found = false;
     for (size_t i = 0; i < jumps.len; i++) {
         if (jumps.items[i]->has_table || step_stall(jumps.items[i]) != STALL_MEMORY || leaves_frame(jumps.items[i]))
             continue;
-        if (never_ran)
+        if (!found)
             search->skid->edges.len = search->first_edge;
-        never_ran = false;
+        found = true;
         add(search, jumps.items[i], false);
     }
 }

@@ -6,6 +6,7 @@ enum {
 
     MAX_GAP_BYTES = 1 << 20,
 
+    SMALL_BINARY_BYTES = 256 << 10,
     RECENT_BYTES = 128,
 };
 
@@ -140,11 +141,11 @@ struct step *flow_known_step_at(struct flow *flow, uint64_t addr)
     return routine_step_at(find_routine(flow, addr, false), addr);
 }
 
-bool flow_open_all(struct flow *flow, uint64_t max_bytes)
+bool flow_open_all(struct flow *flow)
 {
     size_t count;
     const struct symbol *symbols = binary_symbols(flow->binary, &count);
-    if (!count || symbols[count - 1].start + symbols[count - 1].size - symbols[0].start > max_bytes)
+    if (!count || symbols[count - 1].start + symbols[count - 1].size - symbols[0].start > SMALL_BINARY_BYTES)
         return false;
     for (size_t i = 0; i < count; i++)
         flow_open(routine_at(flow, symbols[i].start));

@@ -21,8 +21,8 @@ struct step *flow_label_at(struct routine *routine, uint64_t addr);
 /** Links the jumps of the routine and of its cold parts to their targets. Until then those lack their inbound jumps. */
 void flow_open(struct routine *routine);
 
-/** Opens every function, unless together they are larger than `max_bytes`. */
-bool flow_open_all(struct flow *flow, uint64_t max_bytes);
+/** Opens every function if the binary is small enough for that to take a few milliseconds. */
+bool flow_open_all(struct flow *flow);
 
 /** The calls and tail calls to `addr` from the routines that have been opened, newest first. */
 const struct link *flow_transfers_to(const struct flow *flow, uint64_t addr);

@@ -111,6 +111,18 @@ static struct code resolve(const struct skid_evidence *evidence, uint64_t run_ad
     return code.binary ? code : (struct code){0};
 }
 
+/** A chain that names a call to this very function has skipped no frame, unless the function calls itself. */
+static bool is_own_call(const struct step *call, const struct step *entry)
+{
+    const struct routine *routine = step_routine(entry);
+    if (call->indirect || step_routine(call)->flow != routine->flow || step_target(call) != routine->start)
+        return false;
+    const struct link *link = flow_transfers_to(routine->flow, routine->start);
+    while (link && step_routine(link->from) != routine)
+        link = link->next;
+    return !link;
+}
+
 static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence,
                                       const struct witness *witness)
 {
@@ -120,7 +132,8 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
     if (site->is_entry && !key.recorded) {
         uint64_t caller = return_address(evidence, witness, site->arch);
         struct code code = resolve(evidence, caller ? caller : evidence->caller);
-        *(caller ? &key.call : &key.outer_call) = arrival_call_before(skid, code);
+        struct step *call = arrival_call_before(skid, code);
+        *(caller || (call && is_own_call(call, site->step)) ? &key.call : &key.outer_call) = call;
         key.uncalled = caller && !key.call && code.binary && binary_bytes(code.binary, code.addr).size;
     }
     return key.recorded || key.call || key.outer_call || key.uncalled ? arrival_of(skid, &key) : &site->arrival;

@@ -292,13 +292,11 @@ static void undo_effects(struct past *past, const struct insn *insn)
 static void undo(struct past *past, struct step *step, const struct step *next)
 {
     const struct insn *insn = step_insn(step);
-    bool came_back = step->flow == FLOW_CALL && next == step + 1;
-    if (came_back)
-        forget(past, ~step_arch(step)->callee_saved | insn->regs_written);
+
     if (step->flow == FLOW_BRANCH)
         undo_branch(past, insn, step_addr(next) == insn->target);
     undo_effects(past, insn);
-    if (step->indirect && step->flow != FLOW_RETURN && !came_back && is_plain_reg(&insn->src[0])) {
+    if (step->indirect && step->flow != FLOW_RETURN && is_plain_reg(&insn->src[0])) {
         uint64_t address_bits = step_arch(step)->code_address_mask;
         struct term target = past->regs[insn->src[0].reg];
         if (target.size == WORD)
@@ -323,6 +321,9 @@ static size_t list_predecessors(struct step *step, struct step **found, size_t r
         return 0;
     size_t count = 0;
     struct step *fallen = step_fallen_from(step);
+    /* Not every language keeps the registers that the C convention saves across a call. */
+    if (fallen && fallen->flow == FLOW_CALL)
+        return 0;
     if (fallen)
         found[count++] = fallen;
     for (const struct link *link = step_inbound(step); link; link = link->next) {

@@ -4,7 +4,7 @@
 
 enum { MAX_WAYS = 8 };
 
-static const struct threshold STORE_PEAK = {100, 2e-3F};
+static const struct threshold LARGE_PEAK = {100, 2e-3F};
 
 /** The return with most samples of the function that a call names. */
 static struct step *usual_return(const struct step *call, uint32_t event)
@@ -46,15 +46,19 @@ void blame_note_stall(const struct skid *skid, const struct skid_site *site)
 {
     struct step *stall = site->main_from;
     if (!stall ||
-        !(stall->slow || (peak_reaches(skid, site->main_weight, STORE_PEAK) && step_insn(stall)->memory.writes)))
+        !(stall->slow || (peak_reaches(skid, site->main_weight, LARGE_PEAK) && step_insn(stall)->memory.writes)))
         return;
     struct routine *routine = step_routine(stall);
     routine->near_stall = true;
     bool returns_soon = false;
     for (size_t i = 0; i < routine->returns.len; i++)
         returns_soon |= (size_t)(routine->returns.items[i] - stall) <= skid->processor->spill_reach;
-    for (const struct link *call = returns_soon ? flow_transfers_to(routine->flow, routine->start) : NULL; call;
-         call = call->next)
+    if (!returns_soon)
+        return;
+    /* So long a stall can leave the loop that calls it without any samples. */
+    if (peak_reaches(skid, site->main_weight, LARGE_PEAK) && !flow_transfers_to(routine->flow, routine->start))
+        flow_open_all(routine->flow);
+    for (const struct link *call = flow_transfers_to(routine->flow, routine->start); call; call = call->next)
         step_routine(call->from)->near_stall = true;
 }
 
@@ -79,7 +83,7 @@ void blame_spill(struct inquiry *inquiry)
                 inquiry_take(inquiry, share, limit);
             return;
         }
-        if (explains_all && peak_reaches(inquiry->skid, peak, STORE_PEAK) && blocks_store(earlier, last)) {
+        if (explains_all && peak_reaches(inquiry->skid, peak, LARGE_PEAK) && blocks_store(earlier, last)) {
             inquiry_take(inquiry, share, limit);
             return;
         }

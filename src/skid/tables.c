@@ -163,6 +163,18 @@ static void link_entries(struct step *jump, const struct table *table, struct ca
     }
 }
 
+/** The last address that was put in `reg` may belong to another path, so a few are tried. */
+static void link_by_base(struct step *jump, struct step *load, unsigned reg, struct table table, struct cases *cases)
+{
+    struct step *writer = load;
+    for (int guess = 0; guess < MAX_GUESSES && !jump->has_table && (writer = writer_of(writer, reg, FAR)); guess++) {
+        if (!sets_address(writer, &table.addr))
+            continue;
+        table.addr += step_insn(load)->memory.displacement;
+        link_entries(jump, &table, cases);
+    }
+}
+
 static void link_jump(struct step *jump, struct cases *cases)
 {
     struct table table = {0};
@@ -177,14 +189,10 @@ static void link_jump(struct step *jump, struct cases *cases)
         link_entries(jump, &table, cases);
         return;
     }
-    struct step *writer = load;
-    for (int guess = 0; guess < MAX_GUESSES && !jump->has_table && (writer = writer_of(writer, memory->base, FAR));
-         guess++) {
-        if (!sets_address(writer, &table.addr))
-            continue;
-        table.addr += memory->displacement;
-        link_entries(jump, &table, cases);
-    }
+    link_by_base(jump, load, memory->base, table, cases);
+    /* Unoptimised code scales the index first, and then the two registers can come in either order. */
+    if (memory->scale == 1)
+        link_by_base(jump, load, memory->index, table, cases);
 }
 
 void tables_link(struct routine *routine)

@@ -47,6 +47,11 @@ class Steps(Case):
     def test_rust(self):
         self.check_program("Rust")
 
+    def test_labels_cases_and_longjmp(self):
+        for number, flags in enumerate([["-O1"], ["-no-pie", "-fno-pie", "-s"], ["-Os", "-static", "-s"]]):
+            with self.subTest(flags):
+                self.check(self.trace(f"detours{number}", self.compile("detours.c", *flags), steps=4000, pause_ms=20))
+
     def test_arm64(self):
         need_arch("x86_64")
         need("qemu-aarch64", "aarch64-linux-gnu-g++")
