@@ -17,7 +17,7 @@ FLAT = ["report", "--stdio", "--no-children", "-g", "none", "--no-inline", "-i"]
 
 
 def cost(bench: Bench, name: str, recording: Path) -> None:
-    raw, corrected = (bench.time([PRECIP, *FLAT, recording, *option]) for option in (["--skid=off"], []))
+    raw, corrected = (bench.time([PRECIP, *FLAT, recording, f"--skid={mode}"]) for mode in ("off", "on"))
     bench.figure(f"cost in a flat report, {name}",
                  f"{100 * (corrected.seconds / raw.seconds - 1):+.0f}%  (corrected {corrected}; raw {raw})")
 

@@ -15,7 +15,7 @@ enum { LINES = 1 << 22, TURNS = 4000, TOTAL_MS = 4500 };
 
 static size_t loop_count(void)
 {
-    size_t count = 0;
+    size_t count = 1;
     while (trial_loops[count].name)
         count++;
     return count;
@@ -148,7 +148,8 @@ struct precip_error *trial_run(const struct record_options *options, struct tria
     precip_auto(recorder) *recorder = NULL;
     precip_scoped(runner_fini) struct runner runner = {.socket = -1};
     PRECIP_TRY(start_runner(&runner));
-    attached.target = (struct target_options){.pids = pid = precip_format("%d", runner.pid)};
+    pid = precip_format("%d", runner.pid);
+    attached.target = (struct target_options){.pids = pid};
     attached.forget_code = true;
     const struct recorder_sink sink = {feed, .context = &runner};
     PRECIP_TRY(recorder_new(&attached, NULL, &sink, &recorder));

@@ -55,7 +55,7 @@ static void add_clue(struct past *past, const struct clue *clue)
     struct rewinder *rewinder = past->rewinder;
     size_t i = 0;
     while (i < rewinder->count &&
-           (rewinder->clues[i].mask != clue->mask || memcmp(&rewinder->clues[i], clue, sizeof(*clue))))
+           (rewinder->clues[i].mask != clue->mask || memcmp(&rewinder->clues[i], clue, sizeof(*clue)) != 0))
         i++;
     if (i == MAX_CLUES)
         return;

@@ -23,7 +23,7 @@ static struct step *way_into(struct step *step, uint32_t event, float *weight)
 {
     const struct skid_site *site = step_site(step, event);
     *weight = site ? site->main_weight : 0;
-    if (*weight)
+    if (site && *weight)
         return site->main_from;
     struct step *usual = step_fallen_from(step);
     if (usual && usual->flow == FLOW_CALL)
