@@ -1,7 +1,6 @@
 #include "record/trial_loops.h"
 
-/* In each row: a name for the code, one for people, and what comes before the loop, before the culprit, and from it on.
- */
+/* In each row: an id, a name, and the code before the loop, before the culprit, and from the culprit on. */
 #if defined(__x86_64__)
 
 #define LATCH "dec %rsi; jnz 0b; mov %rdi,%rax; ret"

@@ -42,74 +42,6 @@ struct skid_site *arrival_site_at(struct skid *skid, struct code code, uint32_t 
     return flow ? step_site(flow_known_step_at(flow, code.addr), event) : NULL;
 }
 
-bool arrival_is_entry(const struct step *step)
-{
-    return step_is_first(step) && !strstr(routine_name(step_routine(step)), ".cold");
-}
-
-bool arrival_is_variant(struct routine *routine)
-{
-    return !strncmp(routine_name(routine), "__", 2);
-}
-
-bool arrival_stub_names(struct routine *stub, struct routine *routine, bool exactly)
-{
-    const char *wanted = routine_name(stub), *name = routine_name(routine);
-    size_t length = strcspn(wanted, "@");
-    if (!wanted[length] || !length || routine_is_stub(routine))
-        return false;
-    if (!strncmp(name, wanted, length) && (!name[length] || name[length] == '@'))
-        return true;
-    if (exactly || !arrival_is_variant(routine))
-        return false;
-    for (const char *at = name; (at = memmem(at, strlen(at), wanted, length)); at++)
-        if ((at == name || at[-1] == '_') && (!at[length] || at[length] == '_' || at[length] == '@'))
-            return true;
-    return false;
-}
-
-static bool has_untabled_jump(struct routine *routine)
-{
-    if (routine->indirect_jumps.len)
-        flow_open(routine);
-    for (size_t i = 0; i < routine->indirect_jumps.len; i++)
-        if (!routine->indirect_jumps.items[i]->has_table)
-            return true;
-    return false;
-}
-
-static bool reaches(const struct reach *reach, const struct routine *routine)
-{
-    for (size_t i = 0; i < reach->count; i++)
-        if (reach->routines[i] == routine)
-            return true;
-    return false;
-}
-
-static void reach_target(struct reach *reach, const struct step *transfer)
-{
-    struct step *target =
-        reach->count < MAX_REACHED ? flow_step_at(step_routine(transfer)->flow, step_target(transfer)) : NULL;
-    if (!target)
-        reach->open = true;
-    else if (!reaches(reach, step_routine(target)))
-        reach->routines[reach->count++] = step_routine(target);
-}
-
-struct reach arrival_reach_of(const struct step *call)
-{
-    struct reach reach = {.open = call->indirect};
-    if (!call->indirect)
-        reach_target(&reach, call);
-    for (size_t i = 0; i < reach.count; i++) {
-        struct routine *routine = reach.routines[i];
-        reach.open |= has_untabled_jump(routine);
-        for (size_t k = 0; k < routine->exits.len; k++)
-            reach_target(&reach, routine->exits.items[k]);
-    }
-    return reach;
-}
-
 static void add(struct listing *listing, struct step *step)
 {
     precip_vec_each (candidate, listing->found)
@@ -127,7 +59,7 @@ static void add_untabled_jumps(struct listing *listing, const struct routine *ro
 
 static void add_returns(struct listing *listing, const struct step *call)
 {
-    struct reach reach = arrival_reach_of(call);
+    struct reach reach = call_reach(call);
     for (size_t i = 0; i < reach.count; i++)
         for (size_t k = 0; k < reach.routines[i]->returns.len; k++)
             precip_vec_push(listing->found, (struct candidate){.step = reach.routines[i]->returns.items[k]});
@@ -150,18 +82,18 @@ static bool is_same_place(const struct step *transfer, const struct step *sample
 /** A direct call to another function got here by tail calls, or through a stub. */
 static void add_tail_calls(struct listing *listing, const struct step *call)
 {
-    struct reach reach = arrival_reach_of(call);
+    struct reach reach = call_reach(call);
     struct routine *entered = step_routine(listing->sampled);
     for (size_t i = 0; i < reach.count; i++) {
         struct routine *routine = reach.routines[i];
         for (size_t k = 0; k < routine->exits.len; k++)
             if (is_same_place(routine->exits.items[k], listing->sampled))
                 add(listing, routine->exits.items[k]);
-        if (routine != entered && (!routine_is_stub(routine) || routine->flow != entered->flow || !i ||
-                                   arrival_stub_names(routine, entered, false)))
+        if (routine != entered &&
+            (!routine_is_stub(routine) || routine->flow != entered->flow || !i || stub_names(routine, entered, false)))
             add_untabled_jumps(listing, routine);
     }
-    bool is_its_stub = reach.count == 1 && arrival_stub_names(reach.routines[0], entered, true);
+    bool is_its_stub = reach.count == 1 && stub_names(reach.routines[0], entered, true);
     if (!listing->found->len || (reach.open && !is_its_stub))
         listing->arrival->openings |= OPEN_TAIL;
 }
@@ -206,7 +138,7 @@ static void add_computed_jumps(struct listing *listing)
 static void list_candidates(struct listing *listing)
 {
     struct step *sampled = listing->sampled, *fallen = step_fallen_from(sampled);
-    if (arrival_is_entry(sampled))
+    if (step_is_entry(sampled))
         add_callers(listing);
     else if (fallen && fallen->flow == FLOW_CALL)
         add_returns(listing, fallen);
@@ -220,7 +152,7 @@ static void list_candidates(struct listing *listing)
     listing->arrival->last_link = step_inbound(sampled);
     if (!step_is_first(sampled))
         add_computed_jumps(listing);
-    else if (!arrival_is_entry(sampled))
+    else if (!step_is_entry(sampled))
         listing->arrival->openings |= OPEN_ORPHAN;
 }
 
@@ -275,7 +207,7 @@ void arrival_examine(struct skid *skid, struct skid_site *site)
     flow_open(step_routine(site->step));
     step_notes(site->step)->sites = site->first_sibling;
     precip_map_put(&skid->events, site->event, NULL);
-    site->is_entry = arrival_is_entry(site->step);
+    site->is_entry = step_is_entry(site->step);
     fill(skid, &site->arrival);
     site->arrival.observations = &site->usual;
     site->usual.key = (struct observation_key){&site->arrival, .fits = site->arrival.fits_blindly};

@@ -1,6 +1,7 @@
 /* Lists the instructions that can have run just before a sampled one, with the clues that tell them apart. */
 #pragma once
 
+#include "skid/calls.h"
 #include "skid/model.h"
 
 /** Adds a zeroed arrival, which must not move, to those that are solved. */
@@ -16,27 +17,6 @@ struct step *arrival_step_at(struct skid *skid, struct code code);
 struct skid_site *arrival_site_at(struct skid *skid, struct code code, uint32_t event);
 /** The call that a return address follows, or NULL. */
 struct step *arrival_call_before(struct skid *skid, struct code return_address);
-
-/** Whether calls lead to this instruction, as far as the symbols tell. */
-bool arrival_is_entry(const struct step *step);
-
-/** Whether it is named as the C library names what a public name leads to. */
-bool arrival_is_variant(struct routine *routine);
-
-/** Whether the stub is named after the routine, as `strlen@plt` is after `strlen` or `__strlen_avx2`. */
-bool arrival_stub_names(struct routine *stub, struct routine *routine, bool exactly);
-
-enum { MAX_REACHED = 16 };
-
-/** A routine, and those that it jumps to: its cold parts and its tail calls. */
-struct reach {
-    struct routine *routines[MAX_REACHED];
-    size_t count;
-    bool open; /* there are others, behind an indirect jump or past the limit */
-};
-
-/** What a direct call can run without another call. */
-struct reach arrival_reach_of(const struct step *call);
 
 /** The function that a chain of frame pointers says the caller of an entry is. May be NULL. */
 struct routine *arrival_calling_routine(const struct arrival *arrival);

@@ -35,7 +35,7 @@ static void estimate_flow(const struct survey *survey, const struct arrival *arr
 {
     const struct skid_site *site = arrival->key.site, *source = step_site(edge->from, survey->event);
     struct step *from = edge->from;
-    if (from == site->step && from->flow == FLOW_NEXT) {
+    if (from == site->step && from->repeats) {
         edge->soft = true;
         edge->flow = site->weight;
         return;

@@ -65,7 +65,7 @@ static void add_open_returns(struct search *search, struct step *call)
     if (has_return)
         return;
     size_t before = edge_count(search);
-    struct reach reach = arrival_reach_of(call);
+    struct reach reach = call_reach(call);
     for (size_t i = 0; i < reach.count; i++)
         if (routine_is_stub(reach.routines[i]))
             add_named_returns(search, reach.routines[i]);

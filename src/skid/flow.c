@@ -3,9 +3,7 @@
 #include "skid/tables.h"
 
 enum {
-
     MAX_GAP_BYTES = 1 << 20,
-
     SMALL_BINARY_BYTES = 256 << 10,
     RECENT_BYTES = 128,
 };

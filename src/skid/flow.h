@@ -1,5 +1,4 @@
-/* The control flow of one binary, read a function at a time on first need. Code that nobody asks about costs nothing.
- */
+/* The control flow of one binary, read a function at a time. Code that nobody asks about costs nothing. */
 #pragma once
 
 #include "skid/routine.h"

@@ -133,7 +133,10 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
         uint64_t caller = return_address(evidence, witness, site->arch);
         struct code code = resolve(evidence, caller ? caller : evidence->caller);
         struct step *call = arrival_call_before(skid, code);
-        *(caller || (call && is_own_call(call, site->step)) ? &key.call : &key.outer_call) = call;
+        if (caller || (call && is_own_call(call, site->step)))
+            key.call = call;
+        else
+            key.outer_call = call;
         key.uncalled = caller && !key.call && code.binary && binary_bytes(code.binary, code.addr).size;
     }
     return key.recorded || key.call || key.outer_call || key.uncalled ? arrival_of(skid, &key) : &site->arrival;

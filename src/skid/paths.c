@@ -51,11 +51,11 @@ static void expect_weights(const struct skid *skid, const struct arrival *arriva
         edges[i].weight = base * edges[i].flow / flow + (stalled ? stalled * edges[i].weight / odds : 0);
 }
 
-static bool fits(const struct edge *edge, const struct observation *seen, uint64_t trails, bool closed)
+static bool fits(const struct edge *edge, const struct observation *seen, bool closed)
 {
     if (seen->key.restarted && seen->site->step->repeats)
         return edge->from == seen->site->step;
-    return edge->trail == ANY_TRAIL ? !closed : trails >> edge->trail & 1;
+    return edge->trail == ANY_TRAIL ? !closed : seen->key.fits >> edge->trail & 1;
 }
 
 /** Marks the edges that fit with odds of 1, and judges how sure that leaves us. */
@@ -67,12 +67,12 @@ static void rule_out(struct observation *seen, const struct edge *edges, size_t 
     size_t fitting = 0;
     bool named = true;
     for (size_t i = 0; i < count; i++) {
-        odds[i] = fits(&edges[i], seen, seen->key.fits, closed);
+        odds[i] = fits(&edges[i], seen, closed);
         fitting += odds[i] > 0;
         named &= !odds[i] || edges[i].trail != ANY_TRAIL;
     }
     seen->how = fitting == 1 && named && (closed || !arrival->openings) ? HOW_TRACED : HOW_ESTIMATED;
-    /* The registers contradict all that is known, as after a signal handler has changed them. */
+    /* The registers contradict every candidate, so the true one is not known. */
     for (size_t i = 0; !fitting && i < count; i++)
         odds[i] = 1;
 }

@@ -1,5 +1,4 @@
-/* A function as an array of instructions. Millions may be read, so each takes 16 bytes and the rest is found on need.
- */
+/* A function as an array of instructions. Millions may be read, so each takes only 16 bytes. */
 #pragma once
 
 #include "base/arena.h"

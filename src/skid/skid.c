@@ -68,7 +68,6 @@ static void total_weights(struct skid *skid)
         }
         arrival->weight = 0;
         for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
-
             arrival->weight += seen->weight;
             seen->how = HOW_RAW;
             seen->prev = NULL;

@@ -5,7 +5,7 @@
  *   solve     once, from the weight of every observation: how likely is each path, and who held up retirement?
  *   verdict   for an observation and a lot: the one instruction to blame.
  *
- * Where blame is divided, a sample's lot picks its share. The lot is a hash of the sample, so every view agrees.
+ * Where blame is divided, a sample's lot picks its share. A sample keeps its lot, so every view agrees.
  */
 #pragma once
 
@@ -50,7 +50,7 @@ struct skid_verdict {
 
 struct skid;
 
-/** What is known of one sampled address. The caller keeps the pointer, which starts as NULL, beside the address. */
+/** What is known of one sampled address. The caller keeps one pointer for each, which starts as NULL. */
 struct skid_site;
 
 typedef uint32_t observation_id;

@@ -64,7 +64,6 @@ void blame_note_stall(const struct skid *skid, const struct skid_site *site)
 
 void blame_spill(struct inquiry *inquiry)
 {
-
     const struct processor *processor = inquiry->skid->processor;
     struct share share = inquiry->last;
     struct step *last = share.blamed;

@@ -65,7 +65,7 @@ static void note_routine(struct survey *survey, uint32_t id)
     struct routine *routine = survey->sampled.items[id].key;
     if (routine_is_stub(routine))
         precip_vec_push(&survey->stubs, routine);
-    if (arrival_is_variant(routine))
+    if (routine_is_variant(routine))
         precip_vec_push(&survey->variants, routine);
     if (routine->symbol)
         precip_index_add(&survey->by_name, name_hash(routine), id);
@@ -103,8 +103,7 @@ bool survey_has_samples(const struct survey *survey, struct routine *routine)
 
 static void offer_namesake(struct namesakes *found, struct routine *routine, struct routine *other, bool exactly)
 {
-    bool matches = routine_is_stub(routine) ? arrival_stub_names(routine, other, exactly)
-                                            : arrival_stub_names(other, routine, exactly);
+    bool matches = routine_is_stub(routine) ? stub_names(routine, other, exactly) : stub_names(other, routine, exactly);
     if (matches && found->count < MAX_GUESSES)
         found->items[found->count++] = other;
 }
@@ -119,7 +118,7 @@ struct namesakes survey_namesakes(const struct survey *survey, struct routine *r
     if (routine_is_stub(routine))
         precip_vec_each (variant, &survey->variants)
             offer_namesake(&found, routine, *variant, false);
-    else if (arrival_is_variant(routine))
+    else if (routine_is_variant(routine))
         precip_vec_each (stub, &survey->stubs)
             offer_namesake(&found, routine, *stub, false);
     return found;

@@ -38,6 +38,5 @@ struct namesakes {
     size_t count;
 };
 
-/** The sampled functions that a stub leads to, or the sampled stubs that lead to a function, to judge by their names.
- */
+/** By name, the sampled functions that a stub leads to, or the sampled stubs that lead to a function. */
 struct namesakes survey_namesakes(const struct survey *survey, struct routine *routine);

@@ -93,9 +93,12 @@ static struct step *find_relative(struct step *jump, struct table *table)
 static struct step *find_load(struct step *jump, struct table *table)
 {
     const struct insn *insn = step_insn(jump);
-    struct step *load = insn->src[0].kind == OPERAND_MEMORY ? jump : load_behind(jump, insn->src[0].reg);
-    if (!load)
-        return find_relative(jump, table);
+    struct step *load = jump;
+    if (insn->src[0].kind != OPERAND_MEMORY) {
+        load = load_behind(jump, insn->src[0].reg);
+        if (!load)
+            return find_relative(jump, table);
+    }
     return loads_entry(step_insn(load)) && step_insn(load)->memory.size == sizeof(uint64_t) ? load : NULL;
 }
 
