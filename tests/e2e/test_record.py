@@ -203,11 +203,14 @@ class Targets(RecordingCase):
         self.assertEqual({sample.comm for sample in self.samples()}, {"worker"})
 
     def test_threads_that_start_and_end_while_we_attach_are_sampled_once(self):
-        relay = self.running(self.compile("relay.c"), 200, 10)
-        self.record("-F", "2000", "-p", relay.pid, "sleep", "0.6")
-        counts = collections.Counter(sample.tid for sample in self.samples() if sample.comm == "runner")
-        self.assertGreater(len(counts), 3)
-        self.assertAlmostEqual(sorted(counts.values())[len(counts) // 2], 20, delta=5)
+        relay = self.running(self.compile("relay.c"), 400, 5)
+        for _ in range(3):
+            self.record("-F", "4000", "-p", relay.pid, "sleep", "0.3")
+            samples = self.samples()
+            counts = sorted(collections.Counter(sample.tid for sample in samples if sample.comm == "runner").values())
+            self.assertAlmostEqual(counts[len(counts) // 2], 20, delta=4)
+            self.assertLess(counts[-1], 28)
+            self.assertIn(b"passer", self.data.read_bytes(), "the threads that start each other were missed")
 
     def test_cpus_and_the_whole_system(self):
         need_root()

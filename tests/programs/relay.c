@@ -1,4 +1,7 @@
-/* relay SLEEPERS MS: among sleeping threads, one at a time works for MS of CPU time, starts the next, and ends. */
+/*
+ * relay SLEEPERS MS: among sleeping threads, short-lived ones each work for MS of CPU time. In one line of them each
+ * starts the next; in the other the main thread does.
+ */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,12 +25,19 @@ static void *rest(void *unused)
     return unused;
 }
 
-static void *run(void *unused)
+static void *run_leg(void *unused)
 {
     prctl(PR_SET_NAME, "runner");
     for (struct timespec used = {0}; used.tv_nsec < ms * 1000000;)
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    start(run);
+    return unused;
+}
+
+static void *run_and_pass_on(void *unused)
+{
+    run_leg(unused);
+    prctl(PR_SET_NAME, "passer");
+    start(run_and_pass_on);
     return unused;
 }
 
@@ -41,8 +51,10 @@ int main(int argc, char **argv)
     pthread_attr_setdetachstate(&small_and_detached, PTHREAD_CREATE_DETACHED);
     for (int i = 0; i < atoi(argv[1]); i++)
         start(rest);
-    start(run);
+    start(run_and_pass_on);
     puts("ready");
     fflush(stdout);
-    pause();
+    for (pthread_t thread; !pthread_create(&thread, NULL, run_leg, NULL);)
+        pthread_join(thread, NULL);
+    return 1;
 }
