@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "profile/callers.h"
 #include "profile/table.h"
 #include "view/json.h"
 
@@ -15,7 +16,7 @@ enum { FEW_SAMPLES = 400, BINARIES_NAMED = 3 };
 static void check_file(struct trust *trust, const char *path, const struct reader_stats *stats)
 {
     if (stats->damage)
-        add_line(trust, "%s is damaged (%s); this shows what comes before the damage.", path, stats->damage);
+        add_line(trust, "%s is damaged (%s); this shows what could be read.", path, stats->damage);
     else if (stats->unfinished)
         add_line(trust, "%s is unfinished: its recorder is still running or was killed; this shows what it wrote.",
                  path);
@@ -138,18 +139,22 @@ static void explain_unnamed(struct trust *trust, const struct profile_event *eve
 
 static void explain_cut_stacks(struct trust *trust, const struct profile_event *event)
 {
-    static const char *const causes[STACK_END_COUNT] = {
-        [STACK_CUT_NO_RULE] = "in code without unwind tables; build it with -fasynchronous-unwind-tables",
-        [STACK_CUT_OUT_OF_BYTES] =
-            "where the copy of the stack ends; record with 'precip record --call-graph dwarf,65528'",
-        [STACK_CUT_BAD_FRAME] = "at a broken frame, as in code without frame pointers; 'precip record -g' needs none",
-        [STACK_CUT_TOO_DEEP] = "at the limit on depth, so their outermost callers are missing",
-        [STACK_CUT_NO_BINARY] = "in a binary that was not found; give --symfs, or use 'precip archive'",
+    static const struct {
+        const char *cause, *in_ours; /* the second, unless NULL, is for stacks that precip unwound while recording */
+    } causes[STACK_END_COUNT] = {
+        [STACK_CUT_NO_RULE] = {.cause = "in code without unwind tables; build it with -fasynchronous-unwind-tables"},
+        [STACK_CUT_OUT_OF_BYTES] = {"where the copy of the stack ends; 'precip record -g' copies more and stores less",
+                                    "where the copy of the stack ends, at 62 KiB; a low 'ulimit -l' makes it shorter"},
+        [STACK_CUT_BAD_FRAME] = {"at a broken frame, as in code without frame pointers; 'precip record -g' needs none",
+                                 "at a frame that its unwind tables misdescribe, as in hand-written assembly"},
+        [STACK_CUT_TOO_DEEP] = {.cause = "at the limit on depth, so their outermost callers are missing"},
+        [STACK_CUT_NO_BINARY] = {.cause = "in a binary that was not found; give --symfs, or use 'precip archive'"},
     };
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++) {
         double share = percent_of(event->samples_by_stack_end[end], event->samples);
+        const char *in_ours = event_is_unwound(event->recorded) ? causes[end].in_ours : NULL;
         if (share >= NOTABLE_CUT)
-            add_line(trust, "%.1f%% of stacks are cut %s.", share, causes[end]);
+            add_line(trust, "%.1f%% of stacks are cut %s.", share, in_ours ?: causes[end].cause);
     }
 }
 
