@@ -25,7 +25,7 @@ include_directories(include src ${CMAKE_BINARY_DIR}/generated)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
-                  libdw libelf libzstd zlib liblzma libtraceevent json-c libprotobuf-c ncursesw)
+                  libdw libelf libzstd zlib libdeflate liblzma libtraceevent json-c libprotobuf-c ncursesw)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
