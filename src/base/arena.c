@@ -14,7 +14,7 @@ struct precip_arena_block {
 static struct precip_arena_block *new_block(size_t arena_size, size_t *size)
 {
     struct precip_arena_block *block;
-    if (arena_size < SMALL_ARENA) {
+    if (MAX(arena_size, *size) < SMALL_ARENA) {
         *size = MAX(*size, MAX(arena_size, SMALLEST_BLOCK));
         return precip_alloc(1, sizeof(*block) + *size);
     }

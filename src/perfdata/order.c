@@ -190,3 +190,11 @@ const struct perf_event_header *order_pop_early(struct order *order)
 {
     return order->heap.len ? pop_first(order) : NULL;
 }
+
+const struct perf_event_header *order_peek(const struct order *order, size_t distance)
+{
+    const struct run *run = order->heap.items;
+    if (!order->heap.len || run->next + distance >= run->block->entries.len)
+        return NULL;
+    return run->block->entries.items[run->next + distance].bytes;
+}

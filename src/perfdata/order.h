@@ -42,5 +42,8 @@ const struct perf_event_header *order_pop(struct order *order);
 /** The oldest record, released or not. */
 const struct perf_event_header *order_pop_early(struct order *order);
 
+/** The record that is popped `distance` pops from now if no other run comes between; NULL if the run ends sooner. */
+const struct perf_event_header *order_peek(const struct order *order, size_t distance);
+
 /** The size of the blocks in use. */
 size_t order_held_bytes(const struct order *order);

@@ -225,3 +225,10 @@ bool reader_reads_file(const struct reader *reader, const char *path)
             return true;
     return false;
 }
+
+uint64_t reader_guess_ip(const struct reader *reader, size_t distance)
+{
+    const struct perf_event_header *bytes = scanner_peek(reader->pass.scanner, distance);
+    size_t offset = reader->container.recording->events.items[reader->record.event].layout.ip;
+    return bytes && bytes->size >= offset + WORD ? *(const uint64_t *)((const char *)bytes + offset) : 0;
+}

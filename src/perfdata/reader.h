@@ -46,3 +46,6 @@ bool reader_reads_file(const struct reader *reader, const char *path);
 
 /** Starts again, and yields the same records even if the file has grown. Works on pipes too. */
 void reader_rewind(struct reader *reader);
+
+/** A guess at the ip of the sample `distance` records on, for prefetching. Any number if there is none. */
+uint64_t reader_guess_ip(const struct reader *reader, size_t distance);

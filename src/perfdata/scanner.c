@@ -170,3 +170,8 @@ struct precip_bytes scanner_deferred_frames(struct scanner *scanner, int32_t tid
             return frames;
     }
 }
+
+const struct perf_event_header *scanner_peek(const struct scanner *scanner, size_t distance)
+{
+    return order_peek(scanner->order, distance);
+}

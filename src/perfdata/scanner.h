@@ -18,3 +18,6 @@ const struct perf_event_header *scanner_next(struct scanner *scanner);
  * them. No bytes if they never come.
  */
 struct precip_bytes scanner_deferred_frames(struct scanner *scanner, int32_t tid, uint64_t cookie);
+
+/** See order_peek. */
+const struct perf_event_header *scanner_peek(const struct scanner *scanner, size_t distance);

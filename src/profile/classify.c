@@ -103,37 +103,52 @@ static __attribute__((noinline)) void observe_again(struct profile_source *sourc
     spot->is_plain = spot->ignores_regs = false;
 }
 
-static inline struct spot *spot_of(struct profile_source *source, const struct record *record, struct task *task)
+static struct spot *set_of(const struct profile_source *source, const struct spot_key *key, uint64_t ip)
 {
     enum { SCATTER = 0x9e37 };
+    return source->spots + (ip + (ip / SPOT_SETS + key->thread_mark + key->event) * SCATTER) % SPOT_SETS * SPOT_WAYS;
+}
+
+static bool is_spot_of(const struct spot *spot, const struct spot_key *key)
+{
+    return !((spot->key.ip ^ key->ip) | (spot->key.thread_mark ^ key->thread_mark) |
+             (spot->key.generation ^ key->generation) | (spot->key.event ^ key->event) | (spot->key.misc ^ key->misc));
+}
+
+/* Neighbouring samples are mostly of one thread, so their spots can be fetched before they are asked for. */
+static void prefetch_spots(const struct profile_source *source, const struct spot_key *key)
+{
+    enum { DISTANCE = 12 };
+    if (source->reader)
+        __builtin_prefetch(set_of(source, key, reader_guess_ip(source->reader, DISTANCE)));
+}
+
+static inline __attribute__((always_inline)) struct spot *spot_of(struct profile_source *source,
+                                                                  const struct record *record, struct task *task)
+{
     mark_task(source, task);
     struct spot_key key = {record->sample.ip, task->mark, task->generation, record->event, record->misc};
-    struct spot *set =
-        source->spots + (key.ip + (key.ip / SPOT_SETS + key.thread_mark + key.event) * SCATTER) % SPOT_SETS * SPOT_WAYS;
-    for (struct spot *spot = set; spot < set + SPOT_WAYS; spot++) {
-        if (spot->key.ip != key.ip || spot->key.thread_mark != key.thread_mark ||
-            spot->key.generation != key.generation || spot->key.event != key.event || spot->key.misc != key.misc)
-            continue;
-        if (has_more_evidence(record) ? !spot->ignores_regs || !skid_sample_is_ordinary(source->skid, record)
-                                      : !spot->is_plain)
-            observe_again(source, spot, record, task);
-        return spot;
-    }
-    return add_spot(source, set, key, record, task);
+    prefetch_spots(source, &key);
+    struct spot *set = set_of(source, &key, key.ip), *spot = set + !is_spot_of(set, &key);
+    if (!is_spot_of(spot, &key))
+        return add_spot(source, set, key, record, task);
+    if (has_more_evidence(record) ? !spot->ignores_regs || !skid_sample_is_ordinary(source->skid, record)
+                                  : !spot->is_plain)
+        observe_again(source, spot, record, task);
+    return spot;
 }
 
 void classify_start(struct profile_source *source)
 {
-    /* calloc leaves the pages that a small recording never uses untouched, which aligned_alloc and memset would not. */
-    source->spot_memory = precip_alloc(SPOT_SETS + 1, SPOT_WAYS * sizeof(struct spot));
-    source->spots = (struct spot *)roundup((uintptr_t)source->spot_memory, CACHE_LINE);
+    char *memory = precip_arena_alloc(&source->spot_memory, SPOT_SETS * SPOT_WAYS * sizeof(struct spot) + CACHE_LINE);
+    source->spots = (struct spot *)roundup((uintptr_t)memory, CACHE_LINE);
 }
 
 void classify_finish(struct profile_source *source)
 {
     for (size_t i = 0; !source->in_portions && i < SPOT_SETS * SPOT_WAYS; i++)
         flush_spot(source, &source->spots[i]);
-    free(precip_move(&source->spot_memory));
+    precip_arena_fini(&source->spot_memory);
 }
 
 static bool portion_of(struct profile_source *source, const struct record *record, const struct task *task,

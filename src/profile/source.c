@@ -63,7 +63,7 @@ void source_free(struct profile_source *source)
     sample_range_fini(&source->range);
     precip_vec_fini(&source->events);
     precip_vec_fini(&source->sites);
-    free(source->spot_memory);
+    precip_arena_fini(&source->spot_memory);
     tallies_fini(&source->tallies);
     reader_free(source->reader);
     free(source->path);

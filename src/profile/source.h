@@ -33,7 +33,7 @@ struct profile_source {
     uint64_t records;
     struct space *nowhere; /* for guests and hypervisors */
     struct spot *spots;    /* recent addresses, with their tallies */
-    void *spot_memory;
+    struct precip_arena spot_memory;
     struct sample_callers callers; /* of the latest sample */
 };
 
