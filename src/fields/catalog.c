@@ -183,7 +183,7 @@ static const struct catalog_variable *find_variable(struct catalog *catalog, var
     /* Finding the type may read units, which moves the variables. */
     size_t id = variable - map->items;
     Dwarf_Die die = variable->die;
-    struct type *type = type_complete(type_of(catalog, &die));
+    struct type *type = type_of_global(catalog, &die);
     map->items[id].type = type;
     return &map->items[id];
 }

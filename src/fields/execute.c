@@ -116,6 +116,17 @@ static struct type *result_type(const struct scene *scene, struct step *call)
     return target.kind == VALUE_OBJECT && target.type->kind == TYPE_FUNCTION ? target.type->target : NULL;
 }
 
+/* Compilers know that these return their first argument, and use the result in its place. */
+static bool returns_argument(const struct scene *scene, const struct step *call)
+{
+    struct binary *binary = scene->body->program->catalog.binary;
+    const struct symbol *symbol = call->indirect ? NULL : binary_symbol_at(binary, step_target(call));
+    const char *name = symbol ? binary_symbol_raw_name(binary, symbol) : "";
+    size_t length = strcspn(name, "@");
+    return length >= strlen("memset") &&
+           (!strncmp(name, "memset", length) || !strncmp(name, "memcpy", length) || !strncmp(name, "memmove", length));
+}
+
 /* Any other register that is read after a call has been preserved, whatever the calling convention allows. */
 static void execute_call(const struct scene *scene, struct step *call)
 {
@@ -127,7 +138,10 @@ static void execute_call(const struct scene *scene, struct step *call)
         return;
     struct type *result = result_type(scene, call);
     bool in_registers = result && result->size <= RESULT_IN_REGISTERS_MAX;
-    regs[arch->result] = in_registers ? value_pointing_at(part_pointee(result, 0)) : anything();
+    if (returns_argument(scene, call))
+        regs[arch->result] = regs[arch->arguments[0]];
+    else
+        regs[arch->result] = in_registers ? value_pointing_at(part_pointee(result, 0)) : anything();
     regs[arch->second_result] = in_registers ? value_pointing_at(part_pointee(result, WORD)) : anything();
 }
 

@@ -117,7 +117,7 @@ static struct part spilled_part(const struct scene *scene, const struct insn *in
     return part_find(type_pointer_to(held->type), (struct probe){.size = insn->memory.size});
 }
 
-/* arm64 has no push and pop. */
+/* Registers are also saved and restored without push and pop. */
 static bool saves_registers(const struct arch *arch, const struct insn *insn)
 {
     const struct operand *first = insn->memory.reads ? &insn->dst : &insn->src[0];
@@ -144,6 +144,8 @@ static void resolve_in(struct fields *fields, struct access_site *site, struct b
     precip_auto(state) *state = state_new(site->program->arch);
     struct scene scene = {body, block, .state = state};
     execute_block(&scene, insn->addr);
+    struct regs constants = state_constants(state);
+    site->usage = usage_of(site->step, &constants);
     struct value address = scene_address(&scene, &insn->memory);
     struct referent referent = scene_referent(&scene, address);
     struct part part = scene_part(&scene, &insn->memory, site->usage);
@@ -169,15 +171,16 @@ static void resolve(struct fields *fields, struct access_site *site)
     const struct insn *insn = step_insn(site->step);
     struct access *access = &site->access;
     const struct arch *arch = site->program->arch;
-    site->usage = usage_of(site->step);
-    access->updates = access->writes || site->usage.written_back;
     access->outcome = ACCESS_NO_VARIABLE;
     struct body *body = body_of(fields, site->program, step_routine(site->step));
     const struct block *block = body ? body_block_at(body, insn->addr) : NULL;
-    if (block && block->state)
+    if (block && block->state) {
         resolve_in(fields, site, body, block);
-    else if (insn->memory.base == arch->stack_pointer)
-        access->region = REGION_STACK;
+    } else {
+        site->usage = usage_of(site->step, &(struct regs){0});
+        access->region = insn->memory.base == arch->stack_pointer ? REGION_STACK : REGION_UNKNOWN;
+    }
+    access->updates = access->writes || site->usage.written_back;
     if (!access->field && saves_registers(arch, insn))
         access->outcome = ACCESS_STACK_OPERATION;
     else if (!access->field && !(body && body->has_variables))

@@ -26,6 +26,16 @@ void state_copy(struct state *to, const struct state *from)
         precip_vec_append(&to->slots, from->slots.items, from->slots.len);
 }
 
+struct regs state_constants(const struct state *state)
+{
+    struct regs constants = {0};
+    for (unsigned reg = 0; reg < state->count; reg++) {
+        constants.known |= value_is_constant(state->regs[reg]) ? reg_bit(reg) : 0;
+        constants.value[reg] = state->regs[reg].offset;
+    }
+    return constants;
+}
+
 struct value *state_slot(const struct state *state, struct value address)
 {
     if (address.kind != VALUE_STACK || address.stride)

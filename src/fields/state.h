@@ -23,6 +23,8 @@ PRECIP_DEFINE_AUTO(state)
 
 void state_copy(struct state *to, const struct state *from);
 
+struct regs state_constants(const struct state *state);
+
 /** NULL unless `address` is a single place on the stack, and its content is known. */
 struct value *state_slot(const struct state *state, struct value address);
 

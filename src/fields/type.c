@@ -147,7 +147,7 @@ static struct type *read_type(struct catalog *catalog, Dwarf_Die *die, const cha
     case DW_TAG_rvalue_reference_type:
         return type_pointer_to(target_of(catalog, die, NULL, depth));
     case DW_TAG_array_type:
-        return read_array(target_of(catalog, die, NULL, depth), die);
+        return read_array(target_of(catalog, die, typedef_name, depth), die);
     case DW_TAG_subroutine_type:
         return intern(
             &(struct type){TYPE_FUNCTION, "function", 0, target_of(catalog, die, NULL, depth), .catalog = catalog}, 0);
@@ -176,6 +176,12 @@ static struct type *type_at(struct catalog *catalog, Dwarf_Die *die, const char 
 struct type *type_of(struct catalog *catalog, Dwarf_Die *owner)
 {
     return target_of(catalog, owner, NULL, 0);
+}
+
+struct type *type_of_global(struct catalog *catalog, Dwarf_Die *variable)
+{
+    precip_autofree char *name = precip_format("struct {...} %s", dwarf_diename(variable) ?: "");
+    return type_complete(target_of(catalog, variable, name, 0));
 }
 
 struct type *type_complete(struct type *type)

@@ -69,6 +69,9 @@ void types_fini(struct types *types);
 /** The type of a variable or member, or that which a function returns. Never NULL: what is unreadable is void. */
 struct type *type_of(struct catalog *catalog, Dwarf_Die *owner);
 
+/** The same for a global, which lends its name to an anonymous struct. */
+struct type *type_of_global(struct catalog *catalog, Dwarf_Die *variable);
+
 struct type *type_pointer_to(struct type *target);
 
 /** A union that no entry names, such as that of the variants of a Rust enum. Its members are the children of `die`. */

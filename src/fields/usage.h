@@ -11,4 +11,5 @@ struct usage {
     bool written_back; /* it is a load, and a store to the same place follows */
 };
 
-struct usage usage_of(struct step *step);
+/** `constants` has the registers whose values are known before the step. */
+struct usage usage_of(struct step *step, const struct regs *constants);

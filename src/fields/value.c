@@ -56,12 +56,20 @@ static struct value multiple(uint32_t origin, int64_t stride, int64_t offset)
     return (struct value){VALUE_NUMBER, .origin = stride ? origin : 0, .offset = offset, .stride = stride};
 }
 
+/* When a compiler rewrites a loop, it may leave a pointer's location on the offset that replaced it. */
+static struct value add_pointers(struct value a, struct value b)
+{
+    if (a.kind != VALUE_OBJECT || b.kind != VALUE_OBJECT || a.type != b.type || a.offset || b.offset)
+        return value_unknown(ACCESS_NO_VARIABLE);
+    return (struct value){VALUE_OBJECT, .type = a.type, .stride = common_stride((int64_t)a.type->size, 0)};
+}
+
 struct value value_add(struct value a, struct value b)
 {
     if (a.kind == VALUE_UNSET || b.kind == VALUE_UNSET)
         return value_at(VALUE_UNSET, 0);
     if (value_is_pointer(a) && value_is_pointer(b))
-        return value_unknown(ACCESS_NO_VARIABLE);
+        return add_pointers(a, b);
     bool swap = value_is_pointer(b) || value_is_constant(a) || (a.kind == VALUE_NUMBER && b.kind == VALUE_UNKNOWN);
     struct value sum = swap ? b : a, other = swap ? a : b;
     sum.offset = wrapping_sum(a.offset, b.offset);

@@ -138,6 +138,9 @@ struct value value_refine(struct value flowed, struct value declared)
         return flowed;
     if (flowed.kind == VALUE_OBJECT)
         return value_equal(&flowed, &declared) ? flowed : refine_object(flowed, declared);
+    /* What `alloca` returns lies in no variable. */
+    if (flowed.kind == VALUE_STACK && flowed.origin)
+        return declared;
     /* A register that holds zero may serve as a null pointer and as a counter at once. */
     return value_is_pointer(flowed) || value_is_constant(flowed) ? flowed : declared;
 }

@@ -1,11 +1,12 @@
 """Hot fields: loops that stall on a known field, programs whose true types are known, and the views."""
 import collections
+import random
 import re
 import unittest
 from pathlib import Path
 
 from field_truth import FIELDS, judge
-from support import Case, need, need_arch
+from support import BUILD, Case, need, need_arch
 
 STEPS = 400000
 C_LOOPS = {
@@ -87,6 +88,50 @@ class Loops(Recorded):
         shares = self.shares(self.record(self.compile("fields/loops.c"), STEPS), "region", lambda row: row["region"])
         regions = {"in_global": "accounts", "in_thread_local": "visits", "on_stack": "[stack]", "atomically": "[heap]"}
         self.assertEqual({loop: max(shares[loop], key=shares[loop].get) for loop in regions}, regions)
+
+
+class Listed(Case):
+    """What each instruction is said to touch, without running it."""
+
+    def fields_of(self, program):
+        found = collections.defaultdict(set)
+        for line in self.sh(BUILD / "tests" / "list_fields", program).stdout.splitlines():
+            function, _, outcome, name, path = line.split("\t")
+            if not outcome.startswith("stack_"):
+                found[function.split(".")[0]].add((name, path) if name else outcome)
+        return found
+
+    def test_arm64(self):
+        need("aarch64-linux-gnu-gcc")
+        for compiler, *flags in ["aarch64-linux-gnu-gcc"], ["clang", "--target=aarch64-linux-gnu"]:
+            for source, loops, *more in ("loops.c", C_LOOPS), ("library.c", LIBRARY_LOOPS, "-shared", "-fPIC"):
+                found = self.fields_of(self.compile(FIELDS / source, *flags, *more, "-march=armv8.1-a",
+                                                    compiler=compiler))
+                for loop, (name, path, _) in loops.items():
+                    self.assertIn((name, path), found[loop], (compiler, loop))
+
+    def test_members_that_share_bytes_and_casts(self):
+        expected = {
+            "read_bits": {("struct flags", "middle")}, "update_bits": {("struct flags", "middle")},
+            "read_wide_bits": {("struct flags", "wide")}, "add_real": {("struct variant", "real")},
+            "add_whole": {("struct variant", "whole")}, "copy_either": {("struct variant", "whole|real")},
+            "cast_without_variable": {"outside_type"}, "through_void": {"no_variable"},
+        }
+        for compiler in "gcc", "clang":
+            found = self.fields_of(self.compile("fields/overlaps.c", "-shared", compiler=compiler))
+            self.assertEqual({name: found[name] for name in expected}, expected, compiler)
+
+    def test_damaged_debug_information(self):
+        program = self.compile("fields/structures.c")
+        sections = re.findall(r"\.debug_(?:info|abbrev|loclists) +\w+ +\w+ +(\w+) +(\w+)",
+                              self.sh("readelf", "-SW", program).stdout)
+        chance = random.Random(7)
+        for _ in range(25):
+            damaged = bytearray(program.read_bytes())
+            for start, size in chance.choices(sections, k=12):
+                damaged[int(start, 16) + chance.randrange(int(size, 16))] = chance.randrange(256)
+            (self.dir / "damaged").write_bytes(damaged)
+            self.assertIn("main", self.fields_of("damaged"))
 
 
 class Truth(Case):
