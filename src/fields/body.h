@@ -55,7 +55,8 @@ struct body {
     uint64_t entry;
     PRECIP_VEC(struct block) blocks; /* those with steps first, by address */
     size_t code_blocks;
-    bool has_variables; /* false where the debug information has only lines */
+    bool calls_keep_registers; /* false in Go, which returns values in any of them */
+    bool has_variables;        /* false where the debug information has only lines */
     PRECIP_VEC(struct binding) bindings;
     PRECIP_VEC(struct cast) casts;
     PRECIP_MAP(struct callee) callees;

@@ -149,6 +149,8 @@ void body_read_variables(struct body *body, Dwarf_Die *function)
                              !dwarf_getlocation(&attribute, &reader.ops, &reader.left) &&
                              location_next(&reader, &reading.frame_base) && !reading.frame_base.indirect &&
                              reading.frame_base.reg < body->program->arch->general_count;
+    Dwarf_Die unit;
+    body->calls_keep_registers = dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL)) != DW_LANG_Go;
     bind_result(body, function);
     read_scope(reading, function, function, 0);
 }

@@ -137,6 +137,8 @@ static void execute_call(const struct scene *scene, struct step *call)
         (call->indirect && linkage_call(&program->linkage, regs[arch->result], &regs[arch->result])))
         return;
     struct type *result = result_type(scene, call);
+    for (unsigned reg = 0; reg < arch->general_count && !scene->body->calls_keep_registers; reg++)
+        regs[reg] = reg == arch->stack_pointer ? regs[reg] : anything();
     bool in_registers = result && result->size <= RESULT_IN_REGISTERS_MAX;
     if (returns_argument(scene, call))
         regs[arch->result] = regs[arch->arguments[0]];

@@ -123,7 +123,7 @@ static bool describes_types(struct profile *profile, struct code code)
 {
     enum access_outcome outcome = profile_access_at(profile, code)->outcome;
     if (outcome == ACCESS_NONE || outcome == ACCESS_STACK_OPERATION)
-        return binary_line_at(code.binary, code.addr).file;
+        return binary_unit_at(code.binary, code.addr, &(Dwarf_Die){0});
     return outcome != ACCESS_NO_DEBUG_INFO && (outcome != ACCESS_NO_CODE || !binary_is_kernel(code.binary));
 }
 

@@ -54,7 +54,8 @@ static struct precip_error *add_sample(void *gathering, const struct replayed *s
     return NULL;
 }
 
-static bool has_rival_writers(struct profile *profile, uint32_t event)
+/* Whether several threads of one process write, and their samples can be read again. */
+static bool may_share_falsely(struct profile *profile, uint32_t event)
 {
     precip_automap(struct {
         int32_t key;
@@ -67,7 +68,7 @@ static bool has_rival_writers(struct profile *profile, uint32_t event)
             continue;
         __auto_type first = precip_map_put(&first_writers, thread.pid, &is_new);
         if (!is_new && first->tid != thread.tid)
-            return true;
+            return profile_can_replay(profile);
         first->tid = thread.tid;
     }
     return false;
@@ -76,7 +77,7 @@ static bool has_rival_writers(struct profile *profile, uint32_t event)
 static struct precip_error *gather(struct gathering *gathering)
 {
     struct profile *profile = gathering->types->profile;
-    if (profile_can_replay(profile) && has_rival_writers(profile, gathering->types->event))
+    if (may_share_falsely(profile, gathering->types->event))
         gathering->sharing = sharing_new();
     if (gathering->sharing || profile_fields_need_replay(profile))
         return profile_replay(profile, &(struct replay_visitor){.sample = add_sample, .context = gathering});
@@ -187,6 +188,16 @@ void hot_types_free(struct hot_types *types)
     precip_vec_fini(&types->advice);
     free(types->remedy);
     free(types);
+}
+
+char *hot_types_remark(struct profile *profile, uint32_t event)
+{
+    precip_auto(hot_types) *types = NULL;
+    if (may_share_falsely(profile, event))
+        precip_error_free(hot_types_build(profile, event, &(struct hit_filter){0}, &types));
+    if (types && types->advice.len && types->advice.items[0].kind == ADVICE_FALSE_SHARING)
+        return precip_move(&types->advice.items[0].text);
+    return profile_types_remedy(profile, event);
 }
 
 const struct hot_type *hot_types_find(const struct hot_types *types, const struct type *type)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <json-c/json.h>
 
-#include "profile/accesses.h"
+#include "profile/hot_types.h"
 #include "profile/keys.h"
 
 static bool fields_need_replay(const struct profile *profile)
@@ -35,7 +35,7 @@ const struct sort_key key_type = {
     .name = "type",
     .heading = "Data Type",
     .needs_replay = fields_need_replay,
-    .remedy = profile_types_remedy,
+    .remedy = hot_types_remark,
     .value = type_value,
     .text = own_text,
 };
@@ -84,7 +84,7 @@ const struct sort_key key_typeoff = {
     .alias = "field",
     .heading = "Data Type Offset",
     .needs_replay = fields_need_replay,
-    .remedy = profile_types_remedy,
+    .remedy = hot_types_remark,
     .value = typeoff_value,
     .text = typeoff_text,
     .json = typeoff_json,
@@ -118,7 +118,7 @@ const struct sort_key key_typecln = {
     .name = "typecln",
     .heading = "Data Type Cacheline",
     .needs_replay = fields_need_replay,
-    .remedy = profile_types_remedy,
+    .remedy = hot_types_remark,
     .value = typecln_value,
     .text = typecln_text,
     .json = typecln_json,

@@ -183,6 +183,8 @@ class Advice(Recorded):
         (advice,) = self.advice("sharing.c")
         self.assertEqual((advice["kind"], advice["type"]), ("false_sharing", "struct statistics"))
         self.assertRegex(advice["text"], r"writes produced at byte 0, thread \d+ writes consumed at byte 8")
+        report = self.precip("report", "-i", "sharing.data", "--stdio", "-s", "type")
+        self.assertIn("false sharing", report.stdout + report.stderr)
         self.assertIn("false sharing", self.precip("run", "--", "./sharing").stderr)
 
     def test_padding_ends_it(self):

@@ -54,5 +54,5 @@ long cast_without_variable(const struct variant *variant)
 
 long through_void(const void *pointer)
 {
-    return ((const struct tagged *)pointer)->extra;
+    return ((const struct tagged *)pointer)->variant.tag;
 }
