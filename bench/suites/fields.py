@@ -15,9 +15,9 @@ BUILDS = [("structures.c", "gcc"), ("structures.c", "clang"), ("structures.cc", 
 
 
 def coverage(bench: Bench) -> None:
-    for name, only in ("all code", []), ("the interpreter", ["--dsos", "python3.11"]):
-        counts = json.loads(bench.run(PRECIP, "annotate", "--json", "--type-stat", "-i", bench.input_a(), *only).stdout)
-        outcomes = counts["type_stat"]
+    for name, only in [("all code", ""), ("the interpreter", "--dsos=python3.11")]:
+        argv = ["annotate", "--json", "--type-stat", *only.split(), "-i", str(bench.input_a())]
+        outcomes = json.loads(bench.run(PRECIP, *argv).stdout)["type_stat"]
         accesses = sum(outcomes.values()) - outcomes["no_access"]
         stack = sum(count for outcome, count in outcomes.items() if outcome.startswith("stack_"))
         bench.figure(f"A, {name}: accesses typed; stack operations",

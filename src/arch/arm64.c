@@ -55,7 +55,7 @@ const struct arch arch_arm64 = {
     .callee_saved = 0xbff80000, /* x19 to x29, and sp */
     .sample_regs_mask = (UINT64_C(2) << REG_PC) - 1,
     .code_address_mask = (UINT64_C(1) << 48) - 1,
-    .flags = {NEGATIVE, ZERO, CARRY, OVERFLOW},
+    .flags = {NEGATIVE, ZERO, CARRY, OVERFLOW, .carry_is_borrow = false},
     .decode = arm64_decode,
     .scan = arm64_decode,
     .format = arm64_format,

@@ -19,7 +19,7 @@ static inline unsigned bits(uint32_t word, unsigned high, unsigned low)
     return word >> low & ((UINT64_C(2) << (high - low)) - 1);
 }
 
-static inline bool bit(uint32_t word, unsigned position)
+static inline unsigned bit(uint32_t word, unsigned position)
 {
     return word >> position & 1;
 }

@@ -70,7 +70,7 @@ struct program *fields_program(struct fields *fields, struct binary *binary)
     struct flow *flow = is_new && binary ? flow_new(binary, &fields->types.arena) : NULL;
     if (flow) {
         entry->program = precip_new(struct program);
-        *entry->program = (struct program){flow->arch, flow, .catalog = {binary, &fields->types}};
+        *entry->program = (struct program){flow->arch, flow, .catalog = {.binary = binary, .types = &fields->types}};
         linkage_init(&entry->program->linkage, binary);
     }
     return entry->program;

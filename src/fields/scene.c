@@ -169,9 +169,8 @@ static struct part part_at(const struct scene *scene, struct value address, unsi
 /* Several variables of different types share a register after a cast. */
 static bool weigh(struct part *best, const struct part *other)
 {
-    if (best->fit < FIT_EXACT && other->fit > best->fit)
-        *best = *other;
-    else if (other->fit >= FIT_EXACT && other->holder && !best->holder)
+    bool fits_better = best->fit < FIT_EXACT && other->fit > best->fit;
+    if (fits_better || (other->fit >= FIT_EXACT && other->holder && !best->holder))
         *best = *other;
     return other->fit < FIT_EXACT || !other->holder || other->holder == best->holder;
 }

@@ -94,9 +94,9 @@ bool profile_fields_need_replay(struct profile *profile)
 
 const char *access_type_name(const struct access *access)
 {
-    switch (access->outcome) {
-    case ACCESS_TYPED:
+    if (access->field)
         return access->field->type->name;
+    switch (access->outcome) {
     case ACCESS_NONE:
         return "(no access)";
     case ACCESS_STACK_OPERATION:

@@ -24,7 +24,8 @@ struct sort_key {
     bool is_code; /* it differs from frame to frame of a stack */
     /** Whether this profile must be replayed to give the value. NULL for never. */
     bool (*needs_replay)(const struct profile *profile);
-    /** Says why many rows may be unknown, and the remedy; or NULL. The caller frees. May be NULL itself. */
+    /** Says what is amiss, such as why rows are unknown, and the remedy; or NULL. The caller frees. May be NULL itself.
+     */
     char *(*remedy)(struct profile *profile, uint32_t event);
     /** Equal values make one row. An interned pointer or an id serves. */
     uint64_t (*value)(const struct key_input *input);

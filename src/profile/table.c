@@ -231,11 +231,10 @@ struct precip_error *table_build(struct profile *profile, const struct table_spe
 
 char *table_remedy(const struct table *table)
 {
-    char *remedy = NULL;
-    for (size_t i = 0; i < table->spec.keys.len && !remedy; i++)
+    for (size_t i = 0; i < table->spec.keys.len; i++)
         if (table->spec.keys.items[i]->remedy)
-            remedy = table->spec.keys.items[i]->remedy(table->profile, table->spec.event);
-    return remedy;
+            return table->spec.keys.items[i]->remedy(table->profile, table->spec.event);
+    return NULL;
 }
 
 static void value_sets_fini(struct value_sets *known)

@@ -12,6 +12,6 @@ def judge(sh, folder, debug_file, *command, steps, pause_ms=100):
 
     `sh` runs commands in `folder`.
     """
-    sh(BUILD / "tests" / "single_step", "steps", 1, steps, pause_ms, *command)
+    sh(BUILD / "tests" / "single_step", "steps", "1", str(steps), str(pause_ms), *command)
     (Path(folder) / "answers").write_text(sh(BUILD / "tests" / "stepped_fields", "steps.regs").stdout)
     return json.loads(sh("gdb", "-nx", "-batch", "-x", FIELDS / "judge.py", debug_file).stdout)

@@ -36,8 +36,10 @@ TEST(branches_go_where_the_processor_takes_them)
 {
     const struct arch *arch = arch_host();
     uint8_t *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (!arch || code == MAP_FAILED)
+    if (!arch || code == MAP_FAILED) {
         skip_because("cannot run generated code here");
+        return;
+    }
     uint64_t seed = 1;
     for (unsigned condition = 0; condition < CONDITIONS; condition++) {
         memcpy(code, probe, sizeof(probe));
