@@ -53,7 +53,7 @@ void payload_branches(text_buffer *text, const struct sample *sample)
 
 static char *name_kernel_function(void *space, unsigned long long *run_addr, char **module)
 {
-    struct code code = space ? space_resolve(space, *run_addr, UINT64_MAX) : (struct code){0};
+    struct code code = space_resolve(space, *run_addr, UINT64_MAX);
     const struct symbol *symbol = code.binary ? binary_symbol_at(code.binary, code.addr) : NULL;
     if (!symbol)
         return NULL;
