@@ -193,13 +193,23 @@ const struct catalog_variable *catalog_declaration(struct catalog *catalog, cons
     return find_variable(catalog, &catalog->declarations, hash_in_scope(NULL, symbol));
 }
 
+/* No unit describes vtables, guards and the tables that stand for switches, so none need be searched. */
+static bool is_compiler_made(const char *symbol)
+{
+    static const char *const starts[] = {"_ZT", "_ZG", "CSWTCH.", "switch.table.", "anon.", ".L"};
+    for (size_t i = 0; i < PRECIP_COUNT(starts); i++)
+        if (!strncmp(symbol, starts[i], strlen(starts[i])))
+            return true;
+    return false;
+}
+
 static const struct catalog_variable *search_variable(struct catalog *catalog, variable_map *map, uint64_t start,
                                                       const char *symbol)
 {
     const struct catalog_variable *variable;
     do
         variable = find_variable(catalog, map, start) ?: catalog_declaration(catalog, symbol);
-    while (!variable && read_another_unit(catalog));
+    while (!variable && !is_compiler_made(symbol) && read_another_unit(catalog));
     return variable;
 }
 

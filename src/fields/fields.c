@@ -154,6 +154,7 @@ static void resolve_in(struct fields *fields, struct access_site *site, struct b
     fields_name_part(fields, &part, &site->access);
     site->access.region = referent.region;
     site->access.name = referent.name;
+    site->access.is_open = referent.region == REGION_GLOBAL && address.stride;
     note_base(site, &scene);
 }
 
@@ -185,6 +186,7 @@ static void resolve(struct fields *fields, struct access_site *site)
         access->outcome = ACCESS_STACK_OPERATION;
     else if (!access->field && !(body && body->has_variables))
         access->outcome = why_no_variables(site->program->catalog.binary, step_routine(site->step));
+    access->is_open |= access->field ? access->position < 0 : access->outcome > ACCESS_NO_CODE;
 }
 
 const struct access_site *fields_site(struct fields *fields, struct code code)

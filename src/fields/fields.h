@@ -49,6 +49,7 @@ struct access {
     const struct field *field; /* NULL unless ACCESS_TYPED */
     int64_t position;          /* the offset with indexes counted in; -1 if they are not known */
     uint16_t size;
+    bool is_open; /* the registers or the data address of a sample may tell more about the field */
     bool reads, writes;
     bool updates; /* it writes, or reads what the instructions after it write back */
     enum data_region region;
@@ -67,9 +68,6 @@ const struct access_site *fields_site(struct fields *fields, struct code code);
 
 /** What holds for every execution of the instruction. */
 const struct access *access_site_access(const struct access_site *site);
-
-/** Whether the registers or the data address of a sample may tell more about the field. */
-bool access_site_is_open(const struct access_site *site);
 
 struct access_evidence {
     const struct record *record;

@@ -13,11 +13,6 @@ static bool touches_data(const struct access_site *site)
     return site->access.outcome == ACCESS_TYPED || site->access.outcome > ACCESS_NO_CODE;
 }
 
-bool access_site_is_open(const struct access_site *site)
-{
-    return touches_data(site) && site->access.position < 0;
-}
-
 /* The registers that may have changed since the instruction began; all of them if the way from it is not known. */
 static uint64_t regs_changed(const struct access_site *site, const struct access_evidence *evidence)
 {
@@ -91,8 +86,12 @@ static bool settle_global(struct fields *fields, const struct access_site *site,
     const struct symbol *symbol = data.binary ? binary_variable_at(data.binary, data.addr) : NULL;
     if (!symbol)
         return false;
+    const char *name = binary_symbol_name(data.binary, symbol);
+    /* The constant of `table[c - 'a']` may lie in another variable altogether. */
+    if (access->is_open && access->name && access->name != name)
+        fields_name_part(fields, &(struct part){.outcome = ACCESS_UNKNOWN_INDEX}, access);
     access->region = REGION_GLOBAL;
-    access->name = binary_symbol_name(data.binary, symbol);
+    access->name = name;
     struct program *program = access->position < 0 ? fields_program(fields, data.binary) : NULL;
     if (program) {
         struct referent referent = program_referent(program, value_at(VALUE_STATIC, (int64_t)data.addr));

@@ -87,7 +87,7 @@ bool profile_fields_need_replay(struct profile *profile)
     if (!profile_has_addresses(profile))
         return false;
     precip_vec_each (hit, &profile->hits)
-        if (access_site_is_open(site_at(profile, names_code(profile->names, hit->place))))
+        if (profile_access_at(profile, names_code(profile->names, hit->place))->is_open)
             return true;
     return false;
 }

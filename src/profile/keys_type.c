@@ -15,8 +15,8 @@ static bool fields_need_replay(const struct profile *profile)
 static struct access field_access(const struct key_input *input)
 {
     struct access access = profile_access_of(input->profile, input->place, NULL);
-    bool is_settled = !input->replayed || access.position >= 0 || access.outcome == ACCESS_NONE;
-    return is_settled ? access : profile_access_of(input->profile, input->place, input->replayed);
+    return access.is_open && input->replayed ? profile_access_of(input->profile, input->place, input->replayed)
+                                             : access;
 }
 
 static const char *own_text(__attribute__((unused)) struct profile *profile, uint64_t value,

@@ -4,7 +4,7 @@ import re
 import unittest
 from pathlib import Path
 
-from support import BUILD, PROGRAMS, Case, need
+from support import BUILD, PROGRAMS, SANITIZED, Case, need
 
 NEXT, BRANCH, JUMP, CALL, RETURN = range(5)
 SP, PC, FLAGS, NONE = 31, 32, 33, 255
@@ -133,3 +133,14 @@ class Arm64(Listing):
         plain = [(text, ours["text"]) for text, ours in self.insns if re.match(r"(bl?|adrp|cbz|ldaddal|udiv) ", text)]
         self.check_each(plain, str.__eq__)
         self.assertLess(sum(ours["text"].startswith(".inst") for _, ours in self.insns), 10)
+
+    def test_text_without_llvm(self):
+        if SANITIZED:
+            self.skipTest("the sanitizer must be the first library loaded")
+        (self.dir / "absent.c").write_text("void *dlopen(const char *name, int flags) { return 0; }")
+        absent = self.compile(self.dir / "absent.c", "-shared", "-fPIC")
+        texts = {0xf9400c20: "ldr x0, [x1, #24]", 0xa9bf7bfd: "stp x29, x30, [sp, #-16]!", 0x54000041: "b.ne 1008",
+                 0x8b020c20: "add x0, x1, x2, lsl #3", 0x1e611800: ".inst 0x1e611800"}
+        lines = "".join(f"1000 {word.to_bytes(4, 'little').hex()}\n" for word in texts)
+        printed = self.sh(BUILD / "tests" / "disassemble", "aarch64", input=lines, env={"LD_PRELOAD": str(absent)})
+        self.assertEqual([json.loads(line)["text"] for line in printed.stdout.splitlines()], list(texts.values()))
