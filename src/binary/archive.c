@@ -56,7 +56,7 @@ static bool pack_binary(struct packer *packer, struct binary *binary)
         entry = jit_find_logs(binary);
         return (entry.parts[JIT_MAP].size || entry.parts[JIT_DUMP].size) && pack_entry(packer, key, KEPT_JIT, &entry);
     }
-    if (binary_is_kernel_code(binary) && !(binary_kind(binary) == BINARY_KERNEL && locate_file(binary)) &&
+    if (binary_is_kernel(binary) && !(binary_kind(binary) == BINARY_KERNEL && locate_file(binary)) &&
         kernel_load_kallsyms(binary, &entry))
         return pack_entry(packer, key, KEPT_KALLSYMS, &entry);
     return pack_file(packer, key, KEPT_CODE, locate_file(binary));

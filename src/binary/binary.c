@@ -16,6 +16,18 @@ enum binary_kind binary_kind(const struct binary *binary)
     return binary->identity.kind;
 }
 
+bool binary_is_kernel(const struct binary *binary)
+{
+    return binary && (binary->identity.kind == BINARY_KERNEL || binary->identity.kind == BINARY_MODULE);
+}
+
+bool binary_is_system_file(const struct binary *binary)
+{
+    const char *path = binary->path;
+    return starts_with(path, "/usr/") || starts_with(path, "/lib") || starts_with(path, "/bin/") ||
+           starts_with(path, "/sbin/");
+}
+
 const char *binary_path(const struct binary *binary)
 {
     return binary->path;
@@ -28,7 +40,7 @@ const char *binary_name(const struct binary *binary)
 
 const struct build_id *binary_build_id(struct binary *binary)
 {
-    if (binary_is_kernel_code(binary))
+    if (binary_is_kernel(binary))
         kernel_identify(binary);
     else if (!binary->build_id.size)
         locate_file(binary);
@@ -51,7 +63,7 @@ Elf *binary_elf(struct binary *binary)
 
 struct precip_bytes binary_bytes(struct binary *binary, uint64_t addr)
 {
-    if (binary_is_kernel_code(binary))
+    if (binary_is_kernel(binary))
         return kernel_bytes(binary, addr);
     if (binary->jit)
         return jit_bytes(binary, addr);
@@ -64,7 +76,7 @@ static const struct symbol_table *functions(struct binary *binary)
     if (binary->jit)
         binary->functions = jit_symbols(binary);
     else if (binary_first_need(binary, PART_FUNCTIONS))
-        binary->functions = binary_is_kernel_code(binary) ? kernel_functions(binary) : elf_functions(binary);
+        binary->functions = binary_is_kernel(binary) ? kernel_functions(binary) : elf_functions(binary);
     return &binary->functions;
 }
 

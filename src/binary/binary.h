@@ -10,6 +10,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+#include "perfdata/build_id.h"
 
 struct binary;
 
@@ -41,6 +42,10 @@ struct inline_frame {
 /** Dense, from 0, within the store. */
 uint32_t binary_index(const struct binary *binary);
 enum binary_kind binary_kind(const struct binary *binary);
+/** The kernel or a module. Accepts NULL. */
+bool binary_is_kernel(const struct binary *binary);
+/** Whether a package manager owns its path: every machine has its own file there, and none is rewritten in place. */
+bool binary_is_system_file(const struct binary *binary);
 const char *binary_path(const struct binary *binary);
 /** As in perf's dso column: `libc.so.6`, `[kernel.kallsyms]`, `[vdso]`. */
 const char *binary_name(const struct binary *binary);

@@ -156,6 +156,23 @@ bool cache_load(struct cache *cache, const char *key, const char *name, struct c
     return false;
 }
 
+bool cache_map_over(const struct cache *cache, const char *key, const char *name, struct precip_bytes original)
+{
+    if (cache_size(cache, key, name) - original.size > CACHE_MAX_OVERHEAD)
+        return false;
+    precip_autofree char *path = cache_path(cache, key, name);
+    precip_autoclose int fd = precip_open_regular(path);
+    precip_scoped(precip_unmap_file) struct precip_bytes file = {0};
+    precip_auto(precip_error) *error = precip_map_file(path, &file);
+    struct cache_entry entry;
+    if (!error && !cache_parse(file, &entry)) {
+        unlink(path);
+        return false;
+    }
+    return !error && fd >= 0 && entry.parts[0].size == original.size &&
+           mmap((void *)original.data, original.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) != MAP_FAILED;
+}
+
 /* Makes the folders that lead to `path`. */
 static void make_parents(char *path)
 {

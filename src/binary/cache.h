@@ -40,6 +40,12 @@ bool cache_load(struct cache *cache, const char *key, const char *name, struct c
 /** Any thread may call it. */
 bool cache_save(const struct cache *cache, const char *key, const char *name, const struct cache_entry *entry);
 
+/**
+ * Maps an entry's first part in place of the mapping `original`, if they are of one size. A damaged entry is removed.
+ * Any thread may call it.
+ */
+bool cache_map_over(const struct cache *cache, const char *key, const char *name, struct precip_bytes original);
+
 /** The size of the entry's file, or 0; counts as a use. */
 uint64_t cache_size(const struct cache *cache, const char *key, const char *name);
 

@@ -4,9 +4,10 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "base/cursor.h"
 #include "base/scope.h"
 #include "base/vec.h"
-#include "perfdata/record.h"
+#include "perfdata/build_id.h"
 
 struct elf_file {
     Elf *elf;
@@ -50,16 +51,3 @@ bool elf_file_has_dwarf(const struct elf_file *file);
 
 /** The GNU build id among a run of notes. */
 struct build_id elf_notes_build_id(struct precip_cursor notes);
-
-/** Old recordings pad short ids with zeros, so sizes are not compared. */
-static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-    return !memcmp(a->bytes, b->bytes, BUILD_ID_MAX);
-}
-
-struct build_id_text {
-    char hex[2 * BUILD_ID_MAX + 1];
-};
-
-struct build_id_text build_id_text(const struct build_id *id);
-struct build_id build_id_from(const void *bytes, size_t size);

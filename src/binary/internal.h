@@ -53,8 +53,7 @@ struct binary {
     struct origin origin;
     const char *path, *name;
     struct build_id build_id;
-    int32_t pid;        /* of a process that mapped it */
-    struct stat opened; /* the file of a running process, as it was when found */
+    int32_t pid; /* of a process that mapped it */
     const char *problem;
     struct elf_file *file, *debug_file, *shared_file; /* the store owns them; the first two may be the same */
     struct symbol_table functions, variables;
@@ -99,11 +98,6 @@ static inline bool binary_first_need(struct binary *binary, enum binary_part par
     bool first = !(binary->parts_tried & part);
     binary->parts_tried |= part;
     return first;
-}
-
-static inline bool binary_is_kernel_code(const struct binary *binary)
-{
-    return binary->identity.kind == BINARY_KERNEL || binary->identity.kind == BINARY_MODULE;
 }
 
 /** The binary with this identity, which is added if it is new. */

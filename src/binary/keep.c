@@ -1,6 +1,7 @@
 /* What a binary leaves in the cache: its files, and tables derived from them. */
 #include "binary/kernel.h"
 #include "binary/locate.h"
+#include "binary/stamp.h"
 
 enum { LARGE_FILE = 16 << 20 };
 
@@ -9,6 +10,7 @@ struct file_copy {
     struct build_id_text key;
     const char *name, *original_path;
     const struct elf_file *file;
+    bool may_be_rewritten;
 };
 
 static struct build_id_text key_of_id(struct build_id id)
@@ -22,12 +24,25 @@ static uint64_t hash_text(const char *text)
     return precip_hash(text, strlen(text));
 }
 
+static uint64_t stamped_generation(const struct binary *binary)
+{
+    bool is_running_file = binary->store->options.live && binary->identity.kind == BINARY_FILE && binary->file;
+    return binary->identity.generation | (is_running_file ? stamp_of(binary->file) : 0);
+}
+
+void binary_describe(struct binary *binary, struct record_mmap *mmap)
+{
+    if (!mmap->build_id.size)
+        mmap->build_id = *binary_build_id(binary);
+    mmap->generation = stamped_generation(binary);
+}
+
 struct build_id_text binary_recorded_key(const struct binary *binary)
 {
     const struct identity *identity = &binary->identity;
     if (identity->build_id.size)
         return key_of_id(identity->build_id);
-    uint64_t facts[] = {hash_text(identity->path), identity->device, identity->inode, identity->generation,
+    uint64_t facts[] = {hash_text(identity->path), identity->device, identity->inode, stamped_generation(binary),
                         identity->start};
     uint64_t hash = precip_hash(facts, sizeof(facts));
     if (identity->kind == BINARY_JIT)
@@ -52,6 +67,11 @@ static char *table_name(struct binary *binary, const char *kind)
     return precip_format("%s.%zx.%zx", kind, file ? file->bytes.size : 0, debug_file->bytes.size);
 }
 
+static bool has_changed(const struct elf_file *file)
+{
+    return file && file->path && file_rewritten_at(file->path, &file->status);
+}
+
 bool binary_load_tables(struct binary *binary, const char *kind, struct cache_entry *entry)
 {
     precip_autofree char *name = table_name(binary, kind);
@@ -61,7 +81,7 @@ bool binary_load_tables(struct binary *binary, const char *kind, struct cache_en
 void binary_save_tables(struct binary *binary, const char *kind, const struct cache_entry *entry)
 {
     precip_autofree char *name = table_name(binary, kind);
-    if (name)
+    if (name && !has_changed(binary->file) && !has_changed(binary->debug_file))
         cache_save(&binary->store->cache, binary_cache_key(binary).hex, name, entry);
 }
 
@@ -76,26 +96,35 @@ void binary_cache_save(struct binary *binary, const char *kind, struct precip_by
     binary_save_tables(binary, kind, &(struct cache_entry){{bytes}});
 }
 
-/* A copy, since a link would follow a rebuild in place. */
+/* A mapped file that is rewritten in place changes under its reader, so the copy takes its place in memory. */
+static bool read_from_copy(const struct file_copy *copy)
+{
+    return copy->may_be_rewritten && cache_map_over(copy->cache, copy->key.hex, copy->name, copy->file->bytes);
+}
+
+/* A copy, since a link would follow a rebuild in place. Of two files with one build id, the fuller one stays. */
 static void *copy_to_cache(void *given)
 {
     const struct file_copy *copy = given;
-    uint64_t modified_ns = file_modified_ns(&copy->file->status);
-    struct cache_entry entry = {{copy->file->bytes, {(const uint8_t *)&modified_ns, sizeof(modified_ns)}}};
+    const struct elf_file *file = copy->file;
+    if (read_from_copy(copy) || cache_size(copy->cache, copy->key.hex, copy->name) >= file->bytes.size ||
+        !cache_save(copy->cache, copy->key.hex, copy->name, &(struct cache_entry){{file->bytes}}))
+        return NULL;
     precip_autofree char *path = cache_path(copy->cache, copy->key.hex, copy->name);
-    if (cache_save(copy->cache, copy->key.hex, copy->name, &entry) &&
-        file_rewritten_at(copy->original_path, &copy->file->status))
+    if (file_rewritten_at(copy->original_path, &file->status))
         unlink(path);
+    else
+        read_from_copy(copy);
     return NULL;
 }
 
-/* Of two files with one build id, the fuller one stays. A large one is copied while the recording goes on. */
+/* A large file is copied while the recording goes on. */
 static void keep_file(struct binary *binary, const char *name, const struct elf_file *file, const char *original_path)
 {
     struct binary_store *store = binary->store;
-    struct file_copy wanted = {&store->cache, binary_cache_key(binary), name, original_path, file};
-    if (binary->build_id.size && cache_size(&store->cache, wanted.key.hex, name) >= file->bytes.size)
-        return;
+    struct file_copy wanted = {&store->cache, binary_cache_key(binary),
+                               name,          original_path,
+                               file,          .may_be_rewritten = file->path && !binary_is_system_file(binary)};
     struct file_copy *copy = precip_arena_copy(&store->strings.arena, &wanted, sizeof(wanted));
     pthread_t copier;
     if (file->bytes.size >= LARGE_FILE && !pthread_create(&copier, NULL, copy_to_cache, copy))
@@ -106,23 +135,15 @@ static void keep_file(struct binary *binary, const char *name, const struct elf_
 
 static void keep_files(struct binary *binary)
 {
-    struct elf_file *file = binary->file;
-    if (file_rewritten_at(binary->path, &file->status))
-        return;
-    keep_file(binary, KEPT_CODE, file, binary->path);
-    /* Read the copy from now on: a mapped file that is rewritten in place changes under its reader. */
-    bool may_be_rewritten = file->path && !locate_is_system_path(binary->path) && file->bytes.size < LARGE_FILE;
-    struct elf_file *copy = may_be_rewritten ? locate_kept_file(binary, KEPT_CODE) : NULL;
-    if (copy)
-        binary->file = store_own_file(binary->store, copy);
+    keep_file(binary, KEPT_CODE, binary->file, binary->path);
     const struct elf_file *debug_file = locate_debug_file(binary);
-    if (debug_file != file && debug_file != binary->file && !starts_with(debug_file->path, SYSTEM_DEBUG_FOLDER))
+    if (debug_file != binary->file && !starts_with(debug_file->path, SYSTEM_DEBUG_FOLDER))
         keep_file(binary, KEPT_DEBUG, debug_file, debug_file->path);
 }
 
 void binary_keep(struct binary *binary)
 {
-    if (binary_is_kernel_code(binary)) {
+    if (binary_is_kernel(binary)) {
         if (binary_first_need(binary, PART_KEPT))
             kernel_keep(binary);
     } else if (locate_file(binary) && binary_first_need(binary, PART_KEPT)) {

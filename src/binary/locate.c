@@ -5,33 +5,17 @@
 
 #include "binary/kernel.h"
 #include "binary/search.h"
+#include "binary/stamp.h"
 
 #define DELETED_SUFFIX " (deleted)"
-
-bool locate_is_system_path(const char *path)
-{
-    return starts_with(path, "/usr/") || starts_with(path, "/lib") || starts_with(path, "/bin/") ||
-           starts_with(path, "/sbin/");
-}
-
-/* Without a build id, a file changed after the recording was written is not the one that ran. */
-static bool predates_recording(const struct binary *binary, uint64_t modified_ns)
-{
-    return !binary->origin.written_ns || modified_ns <= binary->origin.written_ns;
-}
 
 struct elf_file *locate_kept_file(struct binary *binary, const char *name)
 {
     struct cache *cache = &binary->store->cache;
     struct build_id_text key = binary_cache_key(binary);
     struct cache_entry entry;
-    if (!cache_load(cache, key.hex, name, &entry))
-        return NULL;
-    struct precip_cursor modified = precip_cursor_over(entry.parts[1].data, entry.parts[1].size);
-    if (!binary->identity.build_id.size && !predates_recording(binary, precip_cursor_u64(&modified)))
-        return NULL;
     precip_autofree char *path = cache_path(cache, key.hex, name);
-    return elf_file_open(path);
+    return cache_load(cache, key.hex, name, &entry) ? elf_file_open(path) : NULL;
 }
 
 static bool accept_symbols(__attribute__((unused)) struct search *search, const struct elf_file *file)
@@ -39,14 +23,19 @@ static bool accept_symbols(__attribute__((unused)) struct search *search, const 
     return elf_file_section(file, ".symtab").handle;
 }
 
-static bool is_recorded_inode(const struct binary *binary, const struct elf_file *file)
+static bool predates_recording(const struct binary *binary, const struct elf_file *file)
 {
-    const struct identity *recorded = &binary->identity;
-    /* A file system gives a freed inode to the next file, with a new generation. */
-    bool reused = recorded->generation && file->generation && (uint32_t)recorded->generation != file->generation;
-    return !reused && predates_recording(binary, file_modified_ns(&file->status));
+    return !binary->origin.written_ns || file_modified_ns(&file->status) <= binary->origin.written_ns;
 }
 
+/* A file system gives a freed inode to the next file, with a new generation. */
+static bool is_same_generation(const struct binary *binary, const struct elf_file *file)
+{
+    uint32_t recorded = binary->identity.generation;
+    return !recorded || !file->generation || recorded == file->generation;
+}
+
+/* For a file without a build id. */
 static bool is_likely_what_ran(const struct binary *binary, const struct elf_file *file)
 {
     const struct identity *recorded = &binary->identity;
@@ -56,11 +45,14 @@ static bool is_likely_what_ran(const struct binary *binary, const struct elf_fil
         return false;
     if (*search_symfs(binary))
         return true;
+    uint64_t stamp = stamp_in(recorded->generation);
+    if (stamp ? stamp != stamp_of(file) : !binary->origin.other_machine && !predates_recording(binary, file))
+        return false;
     if (recorded->inode == file->status.st_ino)
-        return is_recorded_inode(binary, file);
+        return is_same_generation(binary, file);
     if (recorded->inode && recorded->device == file->status.st_dev)
         return false;
-    return !locate_is_system_path(binary->path) || !(recorded->inode || binary->origin.other_machine);
+    return !binary_is_system_file(binary) || !(recorded->inode || binary->origin.other_machine);
 }
 
 static bool accept_code(struct search *search, const struct elf_file *file)
@@ -161,7 +153,7 @@ struct elf_file *locate_file(struct binary *binary)
         find_vmlinux(&search);
     else
         find_named_file(&search);
-    if (kind == BINARY_FILE && search.saw_other_build && !locate_is_system_path(binary->path))
+    if (kind == BINARY_FILE && search.saw_other_build && !binary_is_system_file(binary))
         binary->store->has_rebuilt_binary = true;
     if (!search.found)
         search_offer(&search, locate_kept_file(binary, KEPT_CODE));
@@ -178,7 +170,7 @@ struct elf_file *locate_file(struct binary *binary)
 static bool accept_same_inode(struct search *search, const struct elf_file *file)
 {
     uint64_t inode = search->binary->identity.inode;
-    return search->id.size || !inode || (inode == file->status.st_ino && is_recorded_inode(search->binary, file));
+    return search->id.size || !inode || (inode == file->status.st_ino && is_same_generation(search->binary, file));
 }
 
 /* An overlay file system shows other numbers than those of the file that it maps. */
@@ -205,13 +197,4 @@ void locate_running_file(struct binary *binary, const struct record *record)
     binary->build_id = search.found->build_id;
     binary->parts_tried |= PART_FILE;
     binary->problem = NULL;
-    binary->opened = search.found->status;
-}
-
-uint64_t file_rewritten_at(const char *path, const struct stat *then)
-{
-    struct stat now;
-    if (stat(path, &now) || now.st_ino != then->st_ino || now.st_dev != then->st_dev)
-        return 0;
-    return file_modified_ns(&now) == file_modified_ns(then) ? 0 : file_modified_ns(&now);
 }

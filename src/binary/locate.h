@@ -20,10 +20,6 @@ struct elf_file *locate_shared_debug_file(struct binary *binary, const char *nam
 
 /** Opens the file through the process that has just mapped it. */
 void locate_running_file(struct binary *binary, const struct record *record);
-/** When the file that `then` describes was last changed in place; 0 if it was not, or `path` names another. */
-uint64_t file_rewritten_at(const char *path, const struct stat *then);
 
 /** A file of the cache, if it is intact. The caller frees. */
 struct elf_file *locate_kept_file(struct binary *binary, const char *name);
-/** Whether a package manager owns the path, so that every machine has a file of its own there. */
-bool locate_is_system_path(const char *path);

@@ -10,6 +10,7 @@
 #include "binary/kernel.h"
 #include "binary/locate.h"
 #include "binary/running_kernel.h"
+#include "binary/stamp.h"
 #include "perfdata/recording.h"
 
 struct binary_store *binary_store_new(const struct binary_options *options)
@@ -170,20 +171,38 @@ static struct identity identify(struct binary_store *store, const struct record 
     return identity;
 }
 
-struct binary *store_mapped_binary(struct binary_store *store, const struct record *record)
+/* The file was overwritten before the recorder heard that it had been mapped. */
+static struct binary *lost_binary(struct binary_store *store, struct identity identity)
 {
-    struct identity identity = identify(store, record);
+    identity.generation |= STAMP_OF_LOST_FILE;
     struct binary *binary = store_binary(store, &identity);
-    if (!binary->pid)
-        binary->pid = record->pid;
-    if (!store->options.live || identity.kind != BINARY_FILE || !record->mmap.executable)
-        return binary;
-    /* A running process's files are opened now, while it and its mounts are still there. */
+    binary->parts_tried |= PART_FILE;
+    binary->problem = "the file was overwritten as soon as it had run";
+    return binary;
+}
+
+/* A running process's files are opened at once, while it and its mounts are still there. */
+static struct binary *running_binary(struct binary_store *store, struct identity identity, const struct record *record)
+{
+    if (identity.inode && record->time_ns && store->origin.monotonic_clock &&
+        file_rewritten_since(identity.path, identity.inode, record->time_ns))
+        return lost_binary(store, identity);
+    struct binary *binary = store_binary(store, &identity);
     if (!identity.build_id.size && binary->file &&
-        (identity.version = file_rewritten_at(binary->path, &binary->opened)))
+        (identity.version = file_rewritten_at(binary->path, &binary->file->status)))
         binary = store_binary(store, &identity);
     if (!binary->file)
         locate_running_file(binary, record);
+    return binary;
+}
+
+struct binary *store_mapped_binary(struct binary_store *store, const struct record *record)
+{
+    struct identity identity = identify(store, record);
+    bool is_running = store->options.live && identity.kind == BINARY_FILE && record->mmap.executable;
+    struct binary *binary = is_running ? running_binary(store, identity, record) : store_binary(store, &identity);
+    if (!binary->pid)
+        binary->pid = record->pid;
     return binary;
 }
 

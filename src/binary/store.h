@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "perfdata/record.h"
 
 struct binary_store;
 
@@ -25,6 +26,9 @@ void binary_store_set_origin(struct binary_store *store, const struct recording 
 
 size_t binary_store_count(const struct binary_store *store);
 struct binary *binary_store_at(const struct binary_store *store, size_t index);
+
+/** For a recorder: completes an MMAP record with what tells this build of the file from any other. */
+void binary_describe(struct binary *binary, struct record_mmap *mmap);
 
 /** Keeps the binary's code in the user's cache, so that it outlives a rebuild or its container. */
 void binary_keep(struct binary *binary);

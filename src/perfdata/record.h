@@ -4,14 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/cursor.h"
-
-enum { BUILD_ID_MAX = 20 };
-
-/** Unused bytes are zero, so ids compare and hash as bytes. `size` is 0 where there is none. */
-struct build_id {
-    uint8_t size;
-    uint8_t bytes[BUILD_ID_MAX];
-};
+#include "perfdata/build_id.h"
 
 /** Registers in perf's numbering: one value for each bit of `mask`, which is 0 where the sample has none. */
 struct sample_regs {

@@ -85,11 +85,6 @@ size_t names_stack_count(const struct names *names);
 /** Forgets the threads and stacks whose item in these arrays is zero, and sets the other items to their new ids. */
 void names_keep_only(struct names *names, thread_id *threads, stack_id *stacks);
 
-static inline bool binary_is_kernel(const struct binary *binary)
-{
-    return binary && (binary_kind(binary) == BINARY_KERNEL || binary_kind(binary) == BINARY_MODULE);
-}
-
 static inline const char *dso_name(const struct binary *binary)
 {
     return binary ? binary_name(binary) : "[unknown]";

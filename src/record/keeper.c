@@ -1,7 +1,6 @@
 #include "record/keeper.h"
 
 #include "base/clock.h"
-#include "binary/locate.h"
 
 enum {
     SMALL_CODE_BYTES = 4 << 20,
@@ -23,7 +22,8 @@ void keeper_fini(struct keeper *keeper)
 static bool can_wait(struct binary *binary)
 {
     size_t size = 0;
-    return binary_is_kernel_code(binary) || (elf_rawfile(binary_elf(binary), &size) && size > LARGE_FILE_BYTES);
+    return binary_is_kernel(binary) ||
+           (binary_is_system_file(binary) && elf_rawfile(binary_elf(binary), &size) && size > LARGE_FILE_BYTES);
 }
 
 void keeper_want(struct keeper *keeper, struct binary *binary)
@@ -43,8 +43,8 @@ void keeper_want(struct keeper *keeper, struct binary *binary)
 void keeper_note_mapping(struct keeper *keeper, const struct mapping *mapping)
 {
     struct binary *binary = mapping->binary;
-    if (binary_kind(binary) == BINARY_FILE && !locate_is_system_path(binary_path(binary)) &&
-        mapping->end - mapping->start <= SMALL_CODE_BYTES && !can_wait(binary))
+    if (binary_kind(binary) == BINARY_FILE && !binary_is_system_file(binary) &&
+        mapping->end - mapping->start <= SMALL_CODE_BYTES)
         keeper_want(keeper, binary);
 }
 
@@ -66,7 +66,7 @@ void keeper_finish(struct keeper *keeper)
     /* Listing the kernel's symbols would take much of a short recording's time, and they last until a reboot. */
     bool is_short = precip_now_ns() - keeper->started_ns < SHORT_RECORDING_MS * PRECIP_NS_PER_MS;
     precip_vec_each (binary, &keeper->wanted) {
-        if (*binary && !(is_short && binary_is_kernel_code(*binary)))
+        if (*binary && !(is_short && binary_is_kernel(*binary)))
             binary_keep(*binary);
     }
 }

@@ -186,8 +186,7 @@ static void refine_mapping(struct refiner *refiner, struct record *record)
     const struct mapping *mapping = space_mapping_at(space, record->mmap.start);
     if (!mapping || !mapping->executable)
         return;
-    if (!record->mmap.build_id.size)
-        record->mmap.build_id = *binary_build_id(mapping->binary);
+    binary_describe(mapping->binary, &record->mmap);
     if (refiner->options->forget_code)
         return;
     /* Samples in the AUX area pass through unread, so there is no telling which code has some. */

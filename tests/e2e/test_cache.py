@@ -49,11 +49,25 @@ class Cache(NamesCase):
         self.assertRegex(self.top(), "^0x")
 
     def test_a_large_program_is_kept_too(self):
-        (self.dir / "ballast").write_bytes(bytes(20 << 20))
+        (self.dir / "ballast").write_bytes(bytes(40 << 20))
         self.sh("objcopy", "--add-section", "ballast=ballast", self.spin("large", "-DSPIN=large"))
-        self.record(self.dir / "large")
-        (self.dir / "large").unlink()
+        self.record("sh", "-c", "./large 1000; : >large", flags=["-g"])
         self.assertEqual(self.top(), "large")
+
+    def test_a_program_without_a_build_id_is_copied_once(self):
+        program, copies = self.spin("no-id", "-Wl,--build-id=none"), []
+        for _ in range(2):
+            self.record(program)
+            copies.append({path: path.stat().st_ino for path in self.entries() if len(path.parent.name) < 40})
+        self.assertTrue(copies[0])
+        self.assertEqual(copies[0], copies[1])
+
+    def test_recording_replaces_a_damaged_copy(self):
+        kept = self.dir / "cache" / "precip" / self.build_id(self.program) / "elf"
+        kept.write_bytes(kept.read_bytes().replace(b"spin\0", b"nips\0"))
+        self.record(self.program)
+        self.program.unlink()
+        self.assertEqual(self.top(), "spin")
 
     def test_several_precips_at_once(self):
         with concurrent.futures.ThreadPoolExecutor(4) as pool:

@@ -201,12 +201,24 @@ class Rebuilds(NamesCase):
         self.assertIn("edited since the recording", listing)
 
     def test_rebuilt_and_deleted_while_recording(self):
-        self.spin("app")
-        self.spin("second", "-DSPIN=second")
-        self.spin("third", "-DSPIN=third")
-        self.record("sh", "-c", "./app 400; cat second >app; ./app 400; mv third app; ./app 400; rm app", flags=["-g"])
-        shares = self.shares()
-        self.assertGreater(min(shares["spin"], shares["second"], shares["third"]), 20)
+        for flags in [], ["-Wl,--build-id=none"]:
+            with self.subTest(flags=flags):
+                self.spin("app", *flags)
+                self.spin("second", "-DSPIN=second", *flags)
+                self.spin("third", "-DSPIN=third", *flags)
+                self.record("sh", "-c", "./app 400; cat second >app; ./app 400; mv third app; ./app 400; rm app",
+                            flags=["-g"])
+                shares = self.shares()
+                self.assertGreater(min(shares["spin"], shares["second"], shares["third"]), 20)
+
+    def test_a_later_copy_of_the_recording_does_not_fit_a_new_build(self):
+        program, uncached = self.spin("no-id", "-Wl,--build-id=none"), {"PRECIP_CACHE_LIMIT": "0"}
+        self.record(program)
+        self.assertEqual(self.top(env=uncached), "spin")
+        program.write_bytes(self.spin("other", "-DSPIN=other", "-Wl,--build-id=none").read_bytes())
+        (self.dir / "perf.data").touch()
+        self.assertEqual(self.top(), "spin")
+        self.assertRegex(self.top(env=uncached), "^0x")
 
     def test_a_new_build_is_never_taken_for_the_old(self):
         for flags in [], ["-Wl,--build-id=none"]:

@@ -1,6 +1,5 @@
 /* The Firefox Profiler's processed format. It upgrades old versions as it loads them, so this one stays readable. */
 #include "base/clock.h"
-#include "binary/elf_file.h"
 #include "view/export/firefox_thread.h"
 #include "view/json.h"
 #include "view/trust.h"

@@ -2,7 +2,6 @@
 #include <gelf.h>
 #include <zlib.h>
 
-#include "binary/elf_file.h"
 #include "pprof.pb-c.h"
 #include "view/export/export.h"
 #include "view/trust.h"
