@@ -64,6 +64,22 @@ static void put_operand(struct insn_line *line, const struct x86_decoded *decode
         line_put(line, "{%%%s}%s", ZydisRegisterGetString(insn->avx.mask.reg), insn->raw.evex.z ? "{z}" : "");
 }
 
+/* A vector comparison carries its predicate in its name. `stem` gets the length of what comes before it. */
+static const char *predicate_of(const ZydisDecodedInstruction *insn, int *stem)
+{
+    static const char *const of_floats[] = {"eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord"};
+    static const char *const of_integers[] = {"eq", "lt", "le", NULL, "neq", "nlt", "nle", NULL};
+    enum { FLOAT_COMPARE = 0xc2 };
+    const char *name = ZydisMnemonicGetString(insn->mnemonic), *compare = strstr(name, "cmp");
+    uint64_t predicate = insn->raw.imm[0].value.u;
+    if (!compare || !insn->raw.imm[0].size || predicate >= PRECIP_COUNT(of_floats))
+        return NULL;
+    *stem = (int)(compare - name + strlen("cmp"));
+    if (insn->opcode == FLOAT_COMPARE)
+        return of_floats[predicate];
+    return insn->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ? of_integers[predicate] : NULL;
+}
+
 static bool is_shown(const struct x86_decoded *decoded, unsigned index)
 {
     const ZydisDecodedOperand *operand = &decoded->operands[index];
@@ -73,7 +89,8 @@ static bool is_shown(const struct x86_decoded *decoded, unsigned index)
         return false;
     if (decoded->insn.mnemonic == M(NOP))
         return !index;
-    return operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE || operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT;
+    return operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE ||
+           (operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT && !predicate_of(&decoded->insn, &(int){0}));
 }
 
 static const char *x87_suffix(const char *name, unsigned bits)
@@ -141,8 +158,11 @@ static const char *name_of(const ZydisDecodedInstruction *insn)
 static void put_mnemonic(struct insn_line *line, const struct x86_decoded *decoded)
 {
     const ZydisDecodedInstruction *insn = &decoded->insn;
-    const char *name = name_of(insn);
-    if (insn->mnemonic == M(MOVZX) || insn->mnemonic == M(MOVSX) || insn->mnemonic == M(MOVSXD))
+    int stem;
+    const char *name = name_of(insn), *predicate = predicate_of(insn, &stem);
+    if (predicate)
+        line_put(line, "%.*s%s%s", stem, name, predicate, name + stem);
+    else if (insn->mnemonic == M(MOVZX) || insn->mnemonic == M(MOVSX) || insn->mnemonic == M(MOVSXD))
         line_put(line, "%.4s%s%s", name, size_suffix(decoded->operands[1].size),
                  size_suffix(decoded->operands[0].size));
     else if (insn->meta.category == ZYDIS_CATEGORY_STRINGOP)

@@ -46,8 +46,8 @@ class X86(Listing):
         self.assertEqual([text for text, code, ours in self.insns if not ours or ours["length"] != len(code)], [])
 
     def test_text(self):
-        # objdump also shows padding prefixes, folds a comparison's predicate into its name, and swaps some x87 names.
-        other_spelling = re.compile(r"cs |data16|xchg %ax,%ax|repz ret|rex|addr32|v?p?cmp(eq|n|l)|f(sub|div)")
+        # objdump also shows padding prefixes and swaps some x87 names.
+        other_spelling = re.compile(r"cs |data16|xchg %ax,%ax|repz ret|rex|addr32|f(sub|div)")
         self.check_each([(text, ours["text"]) for text, _, ours in self.insns if not other_spelling.match(text)],
                         str.__eq__)
 
