@@ -34,6 +34,8 @@ option_list command_options(const struct command *command)
         for (const struct cli_option *option = group->options; option->name || option->letter; option++) {
             precip_vec_push(&options, *option);
             precip_vec_last(&options)->offset += group->offset;
+            if (strchr(command->without_letters ?: "", option->letter))
+                precip_vec_last(&options)->letter = 0;
         }
     }
     return options;

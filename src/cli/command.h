@@ -47,6 +47,7 @@ struct command {
     const char *description;           /* paragraphs, parted by blank lines */
     const char *examples;              /* lines of "COMMAND  # what it does" */
     const struct option_group *groups; /* ends with a zeroed one */
+    const char *without_letters;       /* of shared options, where perf gives them another meaning; may be NULL */
     bool operands_end_options;         /* what follows the first operand belongs to the profiled command */
     size_t settings_size;
     const void *defaults; /* the settings before any option; NULL for zeroes */

@@ -8,7 +8,13 @@
 const struct cli_option input_file_options[] = {
     {"input", 'i', OPTION_LIST, INPUT(paths), "FILE",
      .help = "read this instead of perf.data; - is stdin; several add up"},
-    {"force", 'f', OPTION_FLAG, INPUT(force), .help = "read a file that another user owns, which precip always does"},
+    {"force", 'f', OPTION_FLAG, INPUT(force), .help = INPUT_FORCE_HELP},
+    {0},
+};
+
+const struct cli_option input_verbose_options[] = {
+    {"verbose", 'v', OPTION_REPEAT, INPUT(verbosity),
+     .help = "list the sampled binaries on stderr, with what they lack"},
     {0},
 };
 
@@ -29,7 +35,7 @@ const struct cli_option input_code_options[] = {
     {"symfs", 0, OPTION_PATH, INPUT(profile.binaries.symfs), "FOLDER", .help = "look for binaries under this root"},
     {"source-map", 0, OPTION_TEXT, INPUT(profile.binaries.source_map), "OLD=NEW",
      .help = "sources built under OLD are now under NEW; several are parted by commas"},
-    {"no-demangle", 0, OPTION_FLAG, INPUT(profile.binaries.no_demangle), .help = "show symbols as the linker has them"},
+    {"demangle", 0, OPTION_SWITCH, INPUT(demangle), .help = "show C++ and Rust names as in the source; on by default"},
     {0},
 };
 
@@ -44,6 +50,7 @@ struct profile_options input_profile_options(const struct input_settings *input)
 {
     struct profile_options options = input->profile;
     options.keep_skid = input->skid == SKID_OFF;
+    options.binaries.no_demangle = input->demangle == SWITCH_OFF;
     options.binaries.notices = stderr_notices();
     options.progress = output_progress;
     return options;
@@ -64,10 +71,33 @@ const char *const *input_paths(const struct input_settings *input, size_t *count
     return input->paths.len ? input->paths.items : &default_path;
 }
 
-struct precip_error *input_load(const struct input_settings *input, struct profile **profile)
+static void list_binaries(struct profile *profile)
+{
+    precip_automap(struct { struct binary *key; }) sampled = {0};
+    precip_vec_each (hit, &profile->hits)
+        if (names_code(profile->names, hit->place).binary)
+            precip_map_put(&sampled, names_code(profile->names, hit->place).binary, NULL);
+    precip_vec_each (entry, &sampled) {
+        size_t symbols;
+        binary_symbols(entry->key, &symbols);
+        const char *problem = binary_problem(entry->key);
+        say("%s: %zu functions%s%s", dso_path(entry->key), symbols, problem ? "; " : "", problem ?: "");
+    }
+}
+
+struct precip_error *input_load_files(const struct input_settings *input, const char *const *paths, size_t count,
+                                      struct profile **profile)
 {
     struct profile_options options = input_profile_options(input);
+    PRECIP_TRY(profile_load(paths, count, &options, profile));
+    if (input->verbosity)
+        list_binaries(*profile);
+    return NULL;
+}
+
+struct precip_error *input_load(const struct input_settings *input, struct profile **profile)
+{
     size_t count;
     const char *const *paths = input_paths(input, &count);
-    return profile_load(paths, count, &options, profile);
+    return input_load_files(input, paths, count, profile);
 }

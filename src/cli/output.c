@@ -1,7 +1,10 @@
 #include "cli/output.h"
 
+#include <signal.h>
 #include <stdarg.h>
+#include <stdio_ext.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 
@@ -9,6 +12,7 @@ enum { DEFAULT_COLUMNS = 80, BAR_CELLS = 30 };
 
 /* The process has one terminal. */
 static FILE *pager;
+static volatile sig_atomic_t pager_fd;
 static uint64_t job_start_ns, bar_drawn_ns;
 
 static void clear_bar(void)
@@ -66,6 +70,15 @@ struct screen output_screen(FILE *stream)
     return (struct screen){stream, !no_colour || !*no_colour, size.ws_col ? size.ws_col : DEFAULT_COLUMNS};
 }
 
+/* The pager gets Ctrl-C too, and stays. Ending before it would leave it fighting the shell for the terminal. */
+static void end_after_pager(int number)
+{
+    close(pager_fd);
+    wait(NULL);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 struct screen output_paged(void)
 {
     struct screen screen = output_screen(stdout);
@@ -74,10 +87,30 @@ struct screen output_paged(void)
         /* Leave at once when the text fits, keep colours, and scroll wide lines sideways. */
         setenv("LESS", "FRSX", false);
         fflush(stdout);
-        pager = popen(command, "we");
+        if ((pager = popen(command, "we"))) {
+            pager_fd = fileno(pager);
+            signal(SIGINT, end_after_pager);
+        }
     }
     screen.out = pager ?: stdout;
     return screen;
+}
+
+struct screen output_paged_in(enum colour_choice colour)
+{
+    struct screen screen = output_paged();
+    if (colour != COLOUR_AUTO)
+        screen.colour = colour == COLOUR_ALWAYS;
+    return screen;
+}
+
+bool output_has_reader(void)
+{
+    if (!fflush(stdout) || errno != EPIPE)
+        return true;
+    __fpurge(stdout);
+    clearerr(stdout);
+    return false;
 }
 
 struct precip_error *output_finish(void)

@@ -21,6 +21,14 @@ struct screen output_screen(FILE *stream);
 /** The screen of stdout, which goes through a pager on a terminal. */
 struct screen output_paged(void);
 
+/** In the order of COLOUR_CHOICES. */
+enum colour_choice { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
+#define COLOUR_CHOICES "auto|always|never"
+struct screen output_paged_in(enum colour_choice colour);
+
+/** Flushes stdout. If its reader has left, drops what was written and returns false. */
+bool output_has_reader(void);
+
 /** Flushes stdout and waits for the pager. main() calls it. */
 PRECIP_MUST_USE struct precip_error *output_finish(void);
 

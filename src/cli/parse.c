@@ -68,6 +68,13 @@ static char *spelling_of(const struct cli_option *option, int code)
     return code < LONG_OPTION ? precip_format("-%c", code) : precip_format("--%s", option->name);
 }
 
+/* As in perf a name may be shortened, but not to whole words: --source is another option than --source-map. */
+static bool is_other_option(const char *word, const char *name)
+{
+    size_t length = strcspn(word + 2, "=");
+    return name[length] == '-' || name[length] == '_';
+}
+
 static struct precip_error *refuse_word(const struct command *command, const struct getopt_tables *tables,
                                         const char *word)
 {
@@ -87,6 +94,8 @@ static struct precip_error *refuse(const struct command *command, const struct g
 {
     const struct cli_option *option = option_of_code(options, optopt);
     if (option) {
+        if (optopt >= LONG_OPTION && optopt < NEGATED_OPTION && is_other_option(word, option->name))
+            return refuse_word(command, tables, word);
         precip_autofree char *spelling = spelling_of(option, optopt);
         if (option_takes_value(option))
             return precip_error_new(EINVAL, "%s needs a value: %s", spelling, option->value);
@@ -161,13 +170,16 @@ struct precip_error *invocation_parse(struct invocation *invocation, const struc
         memcpy(invocation->settings, command->defaults, command->settings_size);
     precip_scoped(getopt_tables_fini) struct getopt_tables tables = getopt_tables_of(command, &invocation->options);
 
-    for (int code; (code = getopt_long(argc, argv, tables.letters.items, tables.words.items, NULL)) != -1;) {
+    for (int code, found; (code = getopt_long(argc, argv, tables.letters.items, tables.words.items, &found)) != -1;) {
         invocation->wants_help = code == HELP_OPTION || (code == '?' && optopt == 'h');
         if (invocation->wants_help)
             return NULL;
         const struct cli_option *option = option_of_code(&invocation->options, code);
         if (!option)
             return refuse(command, &tables, &invocation->options, argv[optind - 1]);
+        const char *word = argv[optind - 1 - (optarg == argv[optind - 1])];
+        if (code >= LONG_OPTION && is_other_option(word, tables.words.items[found].name))
+            return refuse_word(command, &tables, word);
         const char *value = value_of(command, option, argv);
         const char *wanted =
             store(option, (char *)invocation->settings + option->offset, value, code >= NEGATED_OPTION);

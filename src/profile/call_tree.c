@@ -50,6 +50,7 @@ struct call_node *table_call_tree(struct table *table, const struct row *row, en
             precip_vec_push(&members, (struct member){node, period});
     }
     struct call_node *root = merge(table, members.items, members.len, direction);
+    root->is_group = !key_list_holds(&table->spec.keys, &key_symbol);
     if (!members.len)
         root->function = names_function_at(table->profile->names, row->place);
     return root;
@@ -62,8 +63,13 @@ struct call_node *table_call_roots(struct table *table, const struct row *row)
     uint32_t node = state->first_node[row->id];
     while (tree_node_is_frame(&state->tree, node))
         node = state->tree.nodes.items[node].key.parent;
-    struct member context = {node, state->tree.nodes.items[node].total_period};
-    return merge(table, &context, node != TREE_TOP, CALLS_TO_CALLEES);
+    const struct tree_node *nodes = state->tree.nodes.items;
+    precip_scoped(precip_vec_fini) member_list roots = {0};
+    for (uint32_t root = nodes[node].first_child; node != TREE_TOP && root != TREE_TOP; root = nodes[root].next_sibling)
+        precip_vec_push(&roots, (struct member){root, nodes[root].total_period});
+    struct call_node *group = merge(table, roots.items, roots.len, CALLS_TO_CALLEES);
+    group->is_group = true;
+    return group;
 }
 
 /* Without `children` the tree below a frame holds other samples of the row too; only inlined code is its own. */
@@ -72,6 +78,10 @@ static void add_neighbours(const struct table *table, const struct merged_node *
 {
     const struct frame_tree *tree = &table->state->tree;
     const struct tree_node *nodes = tree->nodes.items;
+    if (merged->shown.is_group) {
+        precip_vec_push(found, member);
+        return;
+    }
     if (merged->direction == CALLS_TO_CALLERS) {
         if (tree_node_is_frame(tree, nodes[member.node].key.parent))
             precip_vec_push(found, (struct member){nodes[member.node].key.parent, member.period});

@@ -2,54 +2,88 @@
 
 #include <math.h>
 
-/* In standard deviations. The first is strict, because a profile has hundreds of rows to go wrong by chance. */
-static const double SURE = 3.5, LIKELY = 2;
-/* Two runs of one program differ by this share of a row however many samples there are. */
-static const double SMALLEST_CHANGE = 0.04;
+/* How many rows of one diff chance may flag, on average. Each row gets a part of that by its share. */
+static const double FALSE_ALARMS = 0.05;
+/* Two runs of one program differ by these shares, of a row and of the total, however many samples there are. */
+static const double SMALLEST_CHANGE = 0.05, SMALLEST_OF_TOTAL = 0.0025;
+/* The other rows tell how the machine drifted only if they make up this share. */
+static const double SMALLEST_WITNESS = 0.1;
+static const double LIKELY = 2; /* standard deviations */
 
 struct matched_row {
     struct {
         const char *texts[KEYS_MAX];
     } key;
-    struct weight sides[SIDES];
+    struct diff_row row;
 };
 
-/* A count of samples varies by its square root. */
-static double variance(struct weight weight)
+/*
+ * Samples come at even steps, so chance decides only at the ends of a visit to the row. Where visits are short that
+ * is every sample. Long ones are trusted only so far, since their own lengths vary.
+ */
+static double variance_of(const struct row *row)
 {
-    return weight.samples ? pow((double)weight.period, 2) / (double)weight.samples : 0;
+    enum { LONGEST_VISIT = 4 };
+    double step = (double)row->period / (double)MAX(row->samples, 1);
+    return step * step * fmax((double)row->visits, (double)row->samples / LONGEST_VISIT);
 }
 
-/* How far `after` is from `before` scaled by `drift`, whose own relative variance is `drift_variance`. */
-static double deviations(const struct weight *sides, double drift, double drift_variance)
+static double period_of(const struct diff_row *row, int side)
 {
-    double expected = (double)sides[BEFORE].period * drift;
-    double spread =
-        variance(sides[AFTER]) + variance(sides[BEFORE]) * drift * drift + expected * expected * drift_variance;
-    return spread ? ((double)sides[AFTER].period - expected) / sqrt(spread) : 0;
+    return (double)row->sides[side].period;
 }
 
-static bool differs(const struct weight *sides, double drift, double drift_variance)
+/* How far a row is from what it was, once that is scaled by a drift. */
+struct departure {
+    double share;      /* of what was expected */
+    double deviations; /* has the same sign */
+};
+
+static struct departure departure_of(const struct diff_row *row, double drift, double drift_variance)
 {
-    double expected = (double)sides[BEFORE].period * drift;
-    return fabs(deviations(sides, drift, drift_variance)) >= SURE &&
-           fabs((double)sides[AFTER].period - expected) >= expected * SMALLEST_CHANGE;
+    double before = period_of(row, BEFORE), change = period_of(row, AFTER) - before * drift;
+    double variance = row->variances[AFTER] + row->variances[BEFORE] * drift * drift + before * before * drift_variance;
+    return (struct departure){change / fmax(before * drift, 1), variance ? change / sqrt(variance) : 0};
 }
 
-/* A busier machine slows everything alike, which says nothing about any one row. */
-bool diff_is_significant(const struct diff *diff, const struct diff_row *row)
+static struct departure departure_from_rest(const struct diff_row *row, const struct diff_row *rest)
 {
-    struct weight rest[SIDES];
-    for (int side = 0; side < SIDES; side++)
-        rest[side] = (struct weight){diff->total.sides[side].samples - row->sides[side].samples,
-                                     diff->total.sides[side].period - row->sides[side].period};
-    if (!differs(row->sides, 1, 0))
+    double before = period_of(rest, BEFORE), drift = period_of(rest, AFTER) / before;
+    return departure_of(row, drift,
+                        (rest->variances[AFTER] + rest->variances[BEFORE] * drift * drift) / before / before);
+}
+
+static bool is_beyond_chance(struct departure departure, double share)
+{
+    return fabs(departure.share) >= SMALLEST_CHANGE &&
+           erfc(fabs(departure.deviations) / M_SQRT2) < FALSE_ALARMS * share;
+}
+
+/* A busier machine slows everything alike, which says nothing about any one row, and a quieter one hides a slowdown. */
+static bool is_significant(const struct diff_row *total, const struct diff_row *row, const struct diff_row *rest)
+{
+    double whole = (period_of(total, BEFORE) + period_of(total, AFTER)) / SIDES;
+    double share = (period_of(row, BEFORE) + period_of(row, AFTER)) / SIDES / whole;
+    if (fabs(period_of(row, AFTER) - period_of(row, BEFORE)) <= whole * SMALLEST_OF_TOTAL)
         return false;
-    bool rest_went_along = copysign(1, diff_change(diff, row)) * deviations(rest, 1, 0) >= LIKELY;
-    if (!rest_went_along || !rest[BEFORE].period || !rest[AFTER].period)
+    struct departure own = departure_of(row, 1, 0);
+    if (fmin(period_of(rest, BEFORE), period_of(rest, AFTER)) < whole * SMALLEST_WITNESS)
+        return is_beyond_chance(own, share);
+    struct departure relative = departure_from_rest(row, rest);
+    double sign = copysign(1, own.share);
+    if (sign * departure_of(rest, 1, 0).deviations < LIKELY && is_beyond_chance(own, share))
         return true;
-    double drift = (double)rest[AFTER].period / (double)rest[BEFORE].period;
-    return differs(row->sides, drift, 1 / (double)rest[BEFORE].samples + 1 / (double)rest[AFTER].samples);
+    return sign * own.share >= SMALLEST_CHANGE / 2 && sign * own.deviations >= LIKELY && sign * relative.share > 0 &&
+           is_beyond_chance(relative, share);
+}
+
+static struct diff_row without(struct diff_row whole, const struct diff_row *part)
+{
+    for (int side = 0; side < SIDES; side++) {
+        whole.sides[side].period -= part->sides[side].period;
+        whole.variances[side] = fmax(whole.variances[side] - part->variances[side], 0);
+    }
+    return whole;
 }
 
 static uint64_t size_of_change(const struct diff_row *row)
@@ -63,6 +97,21 @@ static int compare_rows(const void *left, const void *right)
     const struct diff_row *a = left, *b = right;
     return PRECIP_COMPARE(b->significant, a->significant) ?: PRECIP_COMPARE(size_of_change(b), size_of_change(a))
                                                           ?: strcmp(a->texts[0], b->texts[0]);
+}
+
+/* The largest changes go first, so that one which is real is not taken for drift when the others are judged. */
+void diff_judge(struct diff *diff)
+{
+    struct diff_row unchanged = diff->total;
+    diff->total.significant = is_beyond_chance(departure_of(&diff->total, 1, 0), 1);
+    precip_vec_sort(&diff->rows, compare_rows);
+    precip_vec_each (row, &diff->rows) {
+        struct diff_row rest = without(unchanged, row);
+        row->significant = is_significant(&diff->total, row, &rest);
+        if (row->significant)
+            unchanged = rest;
+    }
+    precip_vec_sort(&diff->rows, compare_rows);
 }
 
 /* Compilers number their clones of a function differently from build to build, as in `sort.isra.0`. */
@@ -91,19 +140,16 @@ struct diff diff_of(struct table *const tables[SIDES])
                 const struct sort_key *key = diff.keys.items[i];
                 named.key.texts[i] = stable_text(&diff, key, key->text(tables[side]->profile, row->values[i], buffer));
             }
-            struct weight *weight = &precip_map_put(&matched, named.key, NULL)->sides[side];
-            weight->samples += row->samples;
-            weight->period += row->period;
+            struct diff_row *both = &precip_map_put(&matched, named.key, NULL)->row;
+            memcpy(both->texts, named.key.texts, sizeof(both->texts));
+            weight_add(&both->sides[side], (struct weight){row->samples, row->period});
+            both->variances[side] += variance_of(row);
+            diff.total.variances[side] += variance_of(row);
         }
     }
-    diff.total.significant = differs(diff.total.sides, 1, 0);
-    precip_vec_each (both, &matched) {
-        struct diff_row *row = precip_vec_extend(&diff.rows, 1);
-        memcpy(row->texts, both->key.texts, sizeof(row->texts));
-        memcpy(row->sides, both->sides, sizeof(row->sides));
-        row->significant = diff_is_significant(&diff, row);
-    }
-    precip_vec_sort(&diff.rows, compare_rows);
+    precip_vec_each (both, &matched)
+        precip_vec_push(&diff.rows, both->row);
+    diff_judge(&diff);
     return diff;
 }
 

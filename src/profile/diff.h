@@ -9,7 +9,8 @@ enum { BEFORE, AFTER, SIDES };
 struct diff_row {
     const char *texts[KEYS_MAX]; /* one for each key; not yet safe to show */
     struct weight sides[SIDES];
-    bool significant; /* the change is more than sampling noise and the drift of the whole run */
+    double variances[SIDES]; /* of the periods */
+    bool significant;        /* the change is more than sampling noise and the drift of the whole run */
 };
 
 struct diff {
@@ -19,12 +20,12 @@ struct diff {
     struct precip_strings texts;
 };
 
-/** The tables have the same keys. */
+/** The tables have the same keys, and count visits. */
 struct diff diff_of(struct table *const tables[SIDES]);
 void diff_fini(struct diff *diff);
 
 /** The change of a row, in percent of the first profile's total. */
 double diff_change(const struct diff *diff, const struct diff_row *row);
 
-/** What sets a row's `significant`. */
-bool diff_is_significant(const struct diff *diff, const struct diff_row *row);
+/** The step of diff_of() that sets `significant` and orders the rows. */
+void diff_judge(struct diff *diff);

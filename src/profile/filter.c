@@ -24,14 +24,17 @@ bool hit_filter_accepts_function(const struct hit_filter *filter, struct profile
     struct function function = names_function(profile->names, id);
     if (filter->symbols && !name_list_holds(filter->symbols, function.name))
         return false;
+    if ((filter->named_only && !function.named) || (filter->symbol_part && !strstr(function.name, filter->symbol_part)))
+        return false;
     return !filter->dsos || name_list_holds(filter->dsos, dso_name(function.binary)) ||
            (function.binary && name_list_holds(filter->dsos, binary_path(function.binary)));
 }
 
 bool hit_filter_accepts(const struct hit_filter *filter, struct profile *profile, const struct hit *hit)
 {
+    bool looks_at_code = filter->dsos || filter->symbols || filter->symbol_part || filter->named_only;
     return hit_filter_accepts_thread(filter, profile, hit->thread) &&
-           (!(filter->dsos || filter->symbols) ||
+           (!looks_at_code ||
             hit_filter_accepts_function(filter, profile, names_function_at(profile->names, hit->place)));
 }
 

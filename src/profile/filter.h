@@ -1,4 +1,4 @@
-/* Which hits a view counts. Percentages stay those of the whole event. */
+/* Which hits a view counts. */
 #pragma once
 
 #include "profile/profile.h"
@@ -6,6 +6,8 @@
 /** Lists are comma-separated; NULL or a zeroed filter lets all through. */
 struct hit_filter {
     const char *comms, *dsos, *symbols;
+    const char *symbol_part; /* what a function's name must hold */
+    bool named_only;
     bool one_thread;
     int32_t tid;
 };

@@ -134,7 +134,8 @@ struct precip_error *profile_inject(struct profile *profile, int fd, struct writ
     options.aux_is_decoded = true;
     PRECIP_TRY(writer_open(fd, output, &options, &writer));
     injection.writer = writer;
-    struct precip_error *error = profile_replay(profile, &(struct replay_visitor){put_sample, put_other, &injection});
+    struct precip_error *error =
+        profile_replay(profile, &(struct replay_visitor){put_sample, put_other, .context = &injection});
     precip_vec_fini(&injection.chain);
     return error ? error : writer_finish(writer);
 }

@@ -48,6 +48,14 @@ struct precip_error *sort_key_find(const char *name, const struct sort_key **fou
     return begun ? NULL : refuse(name);
 }
 
+bool key_list_holds(const struct key_list *keys, const struct sort_key *key)
+{
+    for (size_t i = 0; i < keys->len; i++)
+        if (keys->items[i] == key)
+            return true;
+    return false;
+}
+
 bool key_list_needs_cpu(const struct key_list *keys)
 {
     for (size_t i = 0; i < keys->len; i++)
@@ -58,9 +66,8 @@ bool key_list_needs_cpu(const struct key_list *keys)
 
 struct precip_error *key_list_add(struct key_list *keys, const struct sort_key *key)
 {
-    for (size_t i = 0; i < keys->len; i++)
-        if (keys->items[i] == key)
-            return NULL;
+    if (key_list_holds(keys, key))
+        return NULL;
     if (keys->len == KEYS_MAX)
         return precip_error_new(E2BIG, "a table has at most %d sort keys; leave some out", KEYS_MAX);
     keys->items[keys->len++] = key;

@@ -50,6 +50,7 @@ const struct sort_key *sort_key_at(size_t index);
 /** By name, or by the beginning of one, as in perf. */
 PRECIP_MUST_USE struct precip_error *sort_key_find(const char *name, const struct sort_key **key);
 
+bool key_list_holds(const struct key_list *keys, const struct sort_key *key);
 bool key_list_needs_cpu(const struct key_list *keys);
 
 /** Adds a key, unless it is there. */

@@ -116,6 +116,8 @@ struct replay_visitor {
     struct precip_error *(*sample)(void *context, const struct replayed *sample);
     struct precip_error *(*other)(void *context, const struct record *record); /* may be NULL */
     void *context;
+    /** Instead of `other`, for a visitor that names the record's thread. */
+    struct precip_error *(*other_of_thread)(void *context, const struct record *record, thread_id thread);
 };
 
 /** Reads the recordings again, each in time order. The samples add up to `hits`. Stops at the first error. */

@@ -60,6 +60,16 @@ static struct precip_error *replay_sample(struct profile_source *source, const s
     return visitor->sample(visitor->context, &sample);
 }
 
+static struct precip_error *replay_other(struct profile_source *source, const struct record *record,
+                                         const struct replay_visitor *visitor)
+{
+    if (!visitor->other_of_thread)
+        return visitor->other ? visitor->other(visitor->context, record) : NULL;
+    const struct task *task = tasks_get(source->tasks, record->pid, record->tid);
+    thread_id thread = names_add_thread(source->profile->names, record->pid, record->tid, task->comm);
+    return visitor->other_of_thread(visitor->context, record, thread);
+}
+
 static struct precip_error *replay_source(struct profile_source *source, const struct replay_visitor *visitor)
 {
     precip_scoped(precip_vec_fini) caller_list callers = {0};
@@ -69,8 +79,7 @@ static struct precip_error *replay_source(struct profile_source *source, const s
             continue;
         }
         tasks_apply(source->tasks, record);
-        if (visitor->other)
-            PRECIP_TRY(visitor->other(visitor->context, record));
+        PRECIP_TRY(replay_other(source, record, visitor));
     }
     return NULL;
 }

@@ -1,12 +1,19 @@
 #include "profile/table_state.h"
 
-static uint32_t intern_values(struct table *table, struct value_sets *known, const uint64_t *values)
+static uint32_t find_values(const struct value_sets *known, const uint64_t *values, size_t size, uint32_t hash)
 {
-    size_t size = table->spec.keys.len * sizeof(*values);
-    uint32_t hash = precip_hash(values, size);
     precip_index_each (id, &known->index, hash)
         if (!memcmp(known->sets.items[id], values, size))
             return id;
+    return NO_ROW;
+}
+
+static uint32_t intern_values(struct table *table, struct value_sets *known, const uint64_t *values)
+{
+    size_t size = table->spec.keys.len * sizeof(*values);
+    uint32_t hash = precip_hash(values, size), id = find_values(known, values, size, hash);
+    if (id != NO_ROW)
+        return id;
     precip_index_add(&known->index, hash, known->sets.len);
     precip_vec_push(&known->sets, precip_arena_copy(&table->state->arena, values, size));
     return known->sets.len - 1;
@@ -53,21 +60,50 @@ struct pass {
     bool for_tree; /* the rows are there already */
 };
 
-static void add_input(const struct pass *pass, const struct key_input *input)
+/* Returns the hit's own row, or NO_ROW if the filter leaves it out. */
+static uint32_t add_input(const struct pass *pass, const struct key_input *input)
 {
     struct table *table = pass->table;
     const struct hit *hit = input->hit;
+    if (!hit_filter_accepts_thread(&table->spec.filter, table->profile, hit->thread))
+        return NO_ROW;
     uint64_t values[KEYS_MAX] = {0};
     evaluate(table, input, false, values);
     if (table->spec.children)
         frame_tree_add(&table->state->tree, intern_values(table, &table->state->contexts, values), hit);
     if (!hit_filter_accepts_function(&table->spec.filter, table->profile, input->frame->function))
-        return;
-    uint32_t id = row_of(table, input, values);
+        return NO_ROW;
+    return row_of(table, input, values);
+}
+
+static void note_visit(struct table *table, thread_id thread, uint32_t id)
+{
+    __auto_type last_rows = &table->state->last_rows;
+    if (thread >= last_rows->len)
+        precip_vec_extend(last_rows, thread + 1 - last_rows->len);
+    if (id != NO_ROW)
+        table->rows.items[id].visits += last_rows->items[thread] != id + 1;
+    last_rows->items[thread] = id + 1;
+}
+
+static void count(const struct pass *pass, const struct key_input *input)
+{
+    struct table *table = pass->table;
+    const struct hit *hit = input->hit;
+    uint32_t id = add_input(pass, input);
     if (pass->for_tree) {
-        frame_tree_add(&table->state->tree, id, hit);
+        if (id != NO_ROW)
+            frame_tree_add(&table->state->tree, id, hit);
         return;
     }
+    if (id != NO_ROW || !table->spec.relative) {
+        table->samples += hit->samples;
+        table->period += hit->period;
+    }
+    if (table->spec.visits)
+        note_visit(table, hit->thread, id);
+    if (id == NO_ROW)
+        return;
     struct row *row = &table->rows.items[id];
     row->samples += hit->samples;
     row->period += hit->period;
@@ -75,15 +111,12 @@ static void add_input(const struct pass *pass, const struct key_input *input)
     row->inlined = false;
 }
 
-static void count(const struct pass *pass, const struct key_input *input)
+static stack_id innermost_of(struct names *names, stack_id stack, uint64_t depth)
 {
-    struct table *table = pass->table;
-    if (!pass->for_tree) {
-        table->samples += input->hit->samples;
-        table->period += input->hit->period;
-    }
-    if (hit_filter_accepts_thread(&table->spec.filter, table->profile, input->hit->thread))
-        add_input(pass, input);
+    if (!depth || stack == STACK_EMPTY)
+        return STACK_EMPTY;
+    struct stack_node node = names_stack(names, stack);
+    return names_add_stack(names, innermost_of(names, node.caller, depth - 1), node.place);
 }
 
 static void add_hit(const struct pass *pass, struct hit hit, const struct replayed *replayed)
@@ -95,6 +128,10 @@ static void add_hit(const struct pass *pass, struct hit hit, const struct replay
         hit.place = hit.raw;
         hit.callers = hit.raw_callers;
     }
+    if (table->spec.max_stack)
+        hit.callers = innermost_of(table->profile->names, hit.callers, table->spec.max_stack - 1);
+    if (table->spec.by_samples)
+        hit.period = hit.samples;
     if (replayed && (table->spec.branches || table->spec.by_latency))
         hit.period = table->spec.branches ? 1 : MAX(replayed->record->sample.weight, 1);
     struct key_input input = {table->profile, &hit,
@@ -123,7 +160,7 @@ static bool needs_replay(const struct table *table)
     for (size_t i = 0; i < table->spec.keys.len; i++)
         if (table->spec.keys.items[i]->needs_replay && table->spec.keys.items[i]->needs_replay(table->profile))
             return true;
-    return table->spec.branches || table->spec.by_latency;
+    return table->spec.branches || table->spec.by_latency || table->spec.visits;
 }
 
 static struct precip_error *run_pass(struct pass pass)
@@ -200,6 +237,22 @@ static int compare_rows(const void *left, const void *right)
                                                             ?: PRECIP_COMPARE(a->id, b->id);
 }
 
+static void sort_rows(struct table *table)
+{
+    struct table_state *state = table->state;
+    precip_vec_sort(&table->rows, compare_rows);
+    state->positions = precip_arena_alloc(&state->arena, table->rows.len * sizeof(*state->positions));
+    for (uint32_t position = 0; position < table->rows.len; position++)
+        state->positions[table->rows.items[position].id] = position;
+}
+
+const struct row *table_find_row(const struct table *table, const uint64_t *values)
+{
+    size_t size = table->spec.keys.len * sizeof(*values);
+    uint32_t id = find_values(&table->state->rows, values, size, precip_hash(values, size));
+    return id == NO_ROW ? NULL : &table->rows.items[table->state->positions[id]];
+}
+
 static bool has_code_key(const struct key_list *keys)
 {
     for (size_t i = 0; i < keys->len; i++)
@@ -215,8 +268,7 @@ struct precip_error *table_build(struct profile *profile, const struct table_spe
     for (size_t i = 0; i < spec->keys.len; i++)
         if (spec->keys.items[i]->needs_branch && !spec->branches)
             return precip_error_new(EINVAL, "the sort key %s describes branches; add -b", spec->keys.items[i]->name);
-    bool has_stacks = profile->options.stacks && profile->events.items[spec->event].has_stacks;
-    table->spec.children &= has_stacks && has_code_key(&spec->keys) && !needs_replay(table);
+    table->spec.children &= table_has_stacks(table) && has_code_key(&spec->keys) && !needs_replay(table);
     table->state->tree = (struct frame_tree){profile->names, spec->inlines, label_frame, .user = table};
 
     PRECIP_TRY(run_pass((struct pass){table, false}));
@@ -224,7 +276,7 @@ struct precip_error *table_build(struct profile *profile, const struct table_spe
         finish_tree(table);
         add_up_callees(table);
     }
-    precip_vec_sort(&table->rows, compare_rows);
+    sort_rows(table);
     *built = precip_move(&table);
     return NULL;
 }
@@ -249,6 +301,7 @@ void table_free(struct table *table)
         return;
     value_sets_fini(&table->state->rows);
     value_sets_fini(&table->state->contexts);
+    precip_vec_fini(&table->state->last_rows);
     frame_tree_fini(&table->state->tree);
     precip_arena_fini(&table->state->arena);
     precip_vec_fini(&table->rows);

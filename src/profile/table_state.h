@@ -16,8 +16,10 @@ struct value_sets {
 struct table_state {
     struct precip_arena arena;
     struct value_sets rows;
-    struct value_sets contexts; /* the values of the keys that a whole stack shares */
-    struct frame_tree tree;     /* labelled with row ids; empty until it is needed */
+    struct value_sets contexts;     /* the values of the keys that a whole stack shares */
+    PRECIP_VEC(uint32_t) last_rows; /* by thread, for `visits`: the id of its last row, plus one */
+    uint32_t *positions;            /* by row id */
+    struct frame_tree tree;         /* labelled with row ids; empty until it is needed */
     /* The tree's nodes of each row, as linked lists. */
     uint32_t *first_node, *next_node;
     bool *is_outermost; /* by node: no frame above it has its row */

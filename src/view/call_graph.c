@@ -1,26 +1,42 @@
 #include "view/call_graph.h"
 
+#include <inttypes.h>
+
 #define MARGIN "            "
 
 enum { SHORTEST_NAME = 24 };
 
+/* The position of `word` in a list that ends with NULL, or -1. */
+static int position_in(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++)
+        if (!strcmp(words[i], word))
+            return i;
+    return -1;
+}
+
+static bool parse_name(const char *word, struct graph_options *options)
+{
+    int style = position_in((const char *[]){"none", "graph", "fractal", "flat", "folded", NULL}, word);
+    int order = position_in((const char *[]){"caller", "callee", NULL}, word);
+    int value = position_in((const char *[]){"percent", "period", "count", NULL}, word);
+    if (style >= 0)
+        options->style = style;
+    else if (order >= 0)
+        options->order = ORDER_CALLER + order;
+    else if (value >= 0)
+        options->value = value;
+    else
+        return !strcmp(word, "function");
+    return true;
+}
+
 static bool parse_word(const char *word, struct graph_options *options, bool *has_threshold)
 {
-    static const char *const styles[] = {"none", "graph", "fractal", "flat", "folded"};
-    for (enum graph_style style = 0; style < PRECIP_COUNT(styles); style++) {
-        if (!strcmp(word, styles[style])) {
-            options->style = style;
-            return true;
-        }
-    }
-    if (!strcmp(word, "caller") || !strcmp(word, "callee")) {
-        options->order = strcmp(word, "caller") ? ORDER_CALLEE : ORDER_CALLER;
-        return true;
-    }
     char *end;
     double number = strtod(word, &end);
     if (*end || !(number >= 0 && number <= UINT32_MAX))
-        return !strcmp(word, "function") || !strcmp(word, "percent");
+        return parse_name(word, options);
     if (*has_threshold)
         options->line_limit = (uint64_t)number;
     else
@@ -34,10 +50,11 @@ struct precip_error *graph_options_parse(const char *words, struct graph_options
     bool has_threshold = false;
     for (char *state, *word = strtok_r(copy, ",", &state); word; word = strtok_r(NULL, ",", &state))
         if (!parse_word(word, options, &has_threshold))
-            return precip_error_new(EINVAL,
-                                    "-g has no setting '%s'; it takes graph, fractal, flat, folded or none, "
-                                    "caller or callee, a threshold in percent and a limit on lines",
-                                    word);
+            return precip_error_new(
+                EINVAL,
+                "-g has no setting '%s'; it takes graph, fractal, flat, folded or none, "
+                "caller or callee, percent, period or count, a threshold in percent and a limit on lines",
+                word);
     return NULL;
 }
 
@@ -58,6 +75,15 @@ static bool has_room(const struct graph *graph)
 static double share_of(const struct graph *graph, uint64_t period, const struct call_node *parent)
 {
     return percent_of(period, graph->options->style == GRAPH_RELATIVE ? parent->period : graph->table->period);
+}
+
+static void print_value(const struct graph *graph, uint64_t period, const struct call_node *parent)
+{
+    double share = share_of(graph, period, parent);
+    if (graph->options->value == VALUE_PERCENT)
+        screen_printf(graph->screen, style_of_percent(share), "%.2f%%", share);
+    else
+        screen_printf(graph->screen, style_of_percent(share), "%" PRIu64, period);
 }
 
 static struct call_nodes shown_children(struct graph *graph, struct call_node *node)
@@ -118,12 +144,11 @@ static void print_branches(struct graph *graph, struct call_node *parent)
     struct call_nodes children = shown_children(graph, parent);
     for (size_t i = 0; i < children.len && has_room(graph); i++) {
         struct call_node *child = children.items[i];
-        double share = share_of(graph, child->period, parent);
         /* An only child goes straight under its parent, so that a deep chain stays on the page. */
         bool is_only = children.len == 1, is_last = i + 1 == children.len;
         const char *indent = is_only ? "" : is_last ? "   " : "|  ";
         print_margin(graph, is_only ? "" : is_last ? "`--" : "|--");
-        screen_printf(graph->screen, style_of_percent(share), "%.2f%%", share);
+        print_value(graph, child->period, parent);
         fputs(is_only ? "  " : "--", graph->screen->out);
         precip_vec_append(&graph->margin, indent, strlen(indent));
         print_subtree(graph, child, strlen(MARGIN "|--00.00%--"));
@@ -131,10 +156,12 @@ static void print_branches(struct graph *graph, struct call_node *parent)
     }
 }
 
-static void print_path(struct graph *graph, double share)
+static void print_path(struct graph *graph, uint64_t period, const struct call_node *last)
 {
     bool folded = graph->options->style == GRAPH_FOLDED;
-    fprintf(graph->screen->out, folded ? "%.2f%% " : MARGIN "%.2f%%\n", share);
+    fputs(folded ? "" : MARGIN, graph->screen->out);
+    print_value(graph, period, last);
+    fputc(folded ? ' ' : '\n', graph->screen->out);
     for (size_t i = 0; i < graph->path.len; i++) {
         fputs(!folded ? MARGIN "    " : i ? ";" : "", graph->screen->out);
         print_name(graph, graph->path.items[i], 0);
@@ -152,7 +179,7 @@ static void print_paths(struct graph *graph, struct call_node *node)
     for (size_t i = 0; i < all.len; i++)
         ends_here -= all.items[i]->period;
     if (ends_here && graph->path.len && share_of(graph, ends_here, node) >= graph->options->threshold)
-        print_path(graph, share_of(graph, ends_here, node));
+        print_path(graph, ends_here, node);
     for (size_t i = 0; i < shown.len && has_room(graph); i++) {
         precip_vec_push(&graph->path, shown.items[i]);
         print_paths(graph, shown.items[i]);
@@ -170,7 +197,7 @@ bool call_graph_print(const struct screen *screen, struct table *table, const st
     bool from_roots = from_caller && !table->spec.children;
     struct call_node *top = from_roots ? table_call_roots(table, row)
                                        : table_call_tree(table, row, from_caller ? CALLS_TO_CALLEES : CALLS_TO_CALLERS);
-    if (!from_roots)
+    if (!top->is_group)
         precip_vec_push(&graph.path, top);
     if (options->style == GRAPH_FLAT || options->style == GRAPH_FOLDED)
         print_paths(&graph, top);

@@ -13,12 +13,18 @@ static const struct {
     [COLUMN_PERIOD] = {"period", "Period"},
 };
 
-void column_list_add(struct column_list *columns, struct column column)
+bool column_list_holds(const struct column_list *columns, struct column column)
 {
     for (size_t i = 0; i < columns->len; i++)
         if (columns->items[i].kind == column.kind && columns->items[i].key == column.key)
-            return;
-    columns->items[columns->len++] = column;
+            return true;
+    return false;
+}
+
+void column_list_add(struct column_list *columns, struct column column)
+{
+    if (!column_list_holds(columns, column))
+        columns->items[columns->len++] = column;
 }
 
 struct precip_error *column_list_parse(const char *names, struct column_list *columns, struct key_list *keys)

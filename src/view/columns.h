@@ -16,6 +16,7 @@ struct column_list {
     size_t len;
 };
 
+bool column_list_holds(const struct column_list *columns, struct column column);
 /** Adds a column, unless it is there. */
 void column_list_add(struct column_list *columns, struct column column);
 

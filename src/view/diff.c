@@ -13,9 +13,11 @@ static double share_of(const struct diff *diff, const struct diff_row *row, int 
     return percent_of(row->sides[side].period, diff->total.sides[side].period);
 }
 
-static bool is_shown(const struct diff *diff, const struct diff_row *row, double percent_limit)
+static bool is_shown(const struct diff *diff, const struct diff_row *row, const struct diff_options *options)
 {
-    return row->significant || MAX(share_of(diff, row, BEFORE), share_of(diff, row, AFTER)) >= percent_limit;
+    if (options->baseline_only && !row->sides[BEFORE].samples)
+        return false;
+    return row->significant || MAX(share_of(diff, row, BEFORE), share_of(diff, row, AFTER)) >= options->percent_limit;
 }
 
 static double own_change(const struct diff_row *row)
@@ -46,6 +48,15 @@ static void print_side(const struct screen *screen, const struct table *table, c
     trust_print(screen, table->profile, table->spec.event, "#   ");
 }
 
+static void print_summary(const struct screen *screen, struct table *const tables[SIDES], const struct diff *diff)
+{
+    print_side(screen, tables[BEFORE], "Before:");
+    print_side(screen, tables[AFTER], "After: ");
+    screen_printf(screen, style_of(&diff->total), "# Total: %+.1f%% (%s)\n", diff_change(diff, &diff->total),
+                  verdict_of(&diff->total));
+    fputs("#\n", screen->out);
+}
+
 static void print_texts(const struct screen *screen, const char *const *texts, const size_t *widths, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -68,7 +79,7 @@ static void print_figures(const struct screen *screen, const struct diff *diff, 
     fprintf(screen->out, "  %-7s", verdict_of(row));
 }
 
-void diff_print(const struct screen *screen, struct table *const tables[SIDES], double percent_limit)
+void diff_print(const struct screen *screen, struct table *const tables[SIDES], const struct diff_options *options)
 {
     precip_scoped(diff_fini) struct diff diff = diff_of(tables);
     const char *headings[KEYS_MAX];
@@ -76,19 +87,17 @@ void diff_print(const struct screen *screen, struct table *const tables[SIDES], 
     for (size_t i = 0; i < diff.keys.len; i++) {
         widths[i] = strlen(headings[i] = diff.keys.items[i]->heading);
         precip_vec_each (row, &diff.rows)
-            if (is_shown(&diff, row, percent_limit))
-                widths[i] = MAX(widths[i], MIN(strlen(row->texts[i]), WIDEST_KEY));
+            if (is_shown(&diff, row, options))
+                widths[i] = MAX(widths[i], MIN(text_width(row->texts[i]), WIDEST_KEY));
     }
-    print_side(screen, tables[BEFORE], "Before:");
-    print_side(screen, tables[AFTER], "After: ");
-    screen_printf(screen, style_of(&diff.total), "# Total: %+.1f%% (%s)\n", diff_change(&diff, &diff.total),
-                  verdict_of(&diff.total));
-    fputs("#\n", screen->out);
-    screen_style(screen, STYLE_HEADING);
-    fprintf(screen->out, "# %8s  %8s  %9s  %10s  %-7s", "Before", "After", "Of total", "Of itself", "Verdict");
-    print_texts(screen, headings, widths, diff.keys.len);
+    if (!options->quiet) {
+        print_summary(screen, tables, &diff);
+        screen_style(screen, STYLE_HEADING);
+        fprintf(screen->out, "# %8s  %8s  %9s  %10s  %-7s", "Before", "After", "Of total", "Of itself", "Verdict");
+        print_texts(screen, headings, widths, diff.keys.len);
+    }
     precip_vec_each (row, &diff.rows) {
-        if (!is_shown(&diff, row, percent_limit))
+        if (!is_shown(&diff, row, options))
             continue;
         print_figures(screen, &diff, row);
         print_texts(screen, row->texts, widths, diff.keys.len);
@@ -106,7 +115,7 @@ static void add_figures(struct json_object *object, const struct diff *diff, con
     json_set_text(object, "verdict", verdict_of(row));
 }
 
-void diff_add_json(struct json_object *event, struct table *const tables[SIDES], double percent_limit)
+void diff_add_json(struct json_object *event, struct table *const tables[SIDES], const struct diff_options *options)
 {
     precip_scoped(diff_fini) struct diff diff = diff_of(tables);
     json_set_text(event, "name", tables[BEFORE]->profile->events.items[tables[BEFORE]->spec.event].name);
@@ -115,7 +124,7 @@ void diff_add_json(struct json_object *event, struct table *const tables[SIDES],
     trust_add_json(json_set_object(event, "after"), tables[AFTER]->profile, tables[AFTER]->spec.event);
     struct json_object *rows = json_set_array(event, "rows");
     precip_vec_each (row, &diff.rows) {
-        if (!is_shown(&diff, row, percent_limit))
+        if (!is_shown(&diff, row, options))
             continue;
         struct json_object *object = json_push_object(rows);
         add_figures(object, &diff, row);

@@ -11,6 +11,7 @@ struct report_options {
     double percent_limit;
     size_t max_rows;       /* 0 for all */
     const char *separator; /* between columns, which are then not padded; or NULL */
+    bool group;            /* text has one table, with figures for each event */
     bool quiet;            /* rows only */
 };
 

@@ -25,8 +25,11 @@ struct script {
     text_buffer line, texts;
     kept_texts threads, events, places; /* by id */
 
-    /* Of the sample in hand. */
+    uint64_t origin_ns; /* for relative times; 0 before the first line */
+
+    /* Of the sample or other record in hand. */
     const struct replayed *sample;
+    uint32_t event;
     field_set fields;
     bool stacks;
 };
@@ -117,13 +120,22 @@ static inline void put_kept(struct script *script, kept_texts *kept, uint32_t id
     if (id >= kept->len)
         precip_vec_extend(kept, id + 1 - kept->len);
     struct kept_text *text = &kept->items[id];
-    if (text->event_plus_one != script->sample->hit.event + 1 || text->run_addr != run_addr) {
+    if (text->event_plus_one != script->event + 1 || text->run_addr != run_addr) {
         size_t start = script->texts.len;
         make(script, id, run_addr);
-        *text = (struct kept_text){start, script->texts.len - start, script->sample->hit.event + 1, run_addr};
+        *text = (struct kept_text){start, script->texts.len - start, script->event + 1, run_addr};
     }
     if (text->length)
         precip_vec_append(&script->line, script->texts.items + text->start, text->length);
+}
+
+static uint64_t shown_time(struct script *script, uint64_t time_ns)
+{
+    if (!script->options->relative_time && !script->options->delta_time)
+        return time_ns;
+    uint64_t origin_ns = script->origin_ns ?: time_ns;
+    script->origin_ns = script->options->delta_time ? time_ns : origin_ns;
+    return time_ns - MIN(origin_ns, time_ns);
 }
 
 static void put_time(struct script *script, uint64_t time_ns)
@@ -137,23 +149,28 @@ static void put_time(struct script *script, uint64_t time_ns)
     format_string(&script->line, ": ");
 }
 
-static void put_heading(struct script *script)
+static void put_origin(struct script *script, const struct record *record, thread_id thread)
 {
-    const struct record *record = script->sample->record;
-    put_kept(script, &script->threads, script->sample->hit.thread, 0, make_thread);
+    put_kept(script, &script->threads, thread, 0, make_thread);
     if (shows(script, FIELD_CPU)) {
         precip_vec_push(&script->line, '[');
         format_number(&script->line, (uint32_t)record->cpu, 10, 3, '0');
         format_string(&script->line, "] ");
     }
     if (shows(script, FIELD_TIME))
-        put_time(script, record->time_ns);
+        put_time(script, shown_time(script, record->time_ns));
+}
+
+static void put_heading(struct script *script)
+{
+    const struct record *record = script->sample->record;
+    put_origin(script, record, script->sample->hit.thread);
     if (shows(script, FIELD_PERIOD)) {
         format_number(&script->line, record->sample.period, 10, PERIOD_WIDTH, ' ');
         precip_vec_push(&script->line, ' ');
     }
     if (shows(script, FIELD_EVENT))
-        put_kept(script, &script->events, script->sample->hit.event, 0, make_event);
+        put_kept(script, &script->events, script->event, 0, make_event);
 }
 
 static void put_details(struct script *script, enum script_field first, enum script_field last)
@@ -182,12 +199,38 @@ static void put_stack(struct script *script)
         put_kept(script, &script->places, names_add_cut(script->profile->names, sample->end), 0, make_place);
 }
 
+static void choose_event(struct script *script, uint32_t event)
+{
+    script->event = event;
+    script->fields = script->options->fields[event];
+    script->stacks = script_shows_stacks(script->profile, script->options, event);
+}
+
+static struct precip_error *end_line(struct script *script)
+{
+    precip_vec_push(&script->line, '\n');
+    format_spill(&script->line, script->out);
+    limit_kept_texts(script);
+    return ferror_unlocked(script->out) ? precip_error_errno("cannot write the output") : NULL;
+}
+
+static struct precip_error *put_other(void *context, const struct record *record, thread_id thread)
+{
+    struct script *script = context;
+    if (!script_shows_record(&script->options->records, record) ||
+        !hit_filter_accepts_thread(&script->options->filter, script->profile, thread))
+        return NULL;
+    choose_event(script, 0);
+    put_origin(script, record, thread);
+    script_record(&script->line, record);
+    return end_line(script);
+}
+
 static struct precip_error *put_sample(void *context, const struct replayed *sample)
 {
     struct script *script = context;
     script->sample = sample;
-    script->fields = script->options->fields[sample->hit.event];
-    script->stacks = script_shows_stacks(script->profile, script->options, sample->hit.event);
+    choose_event(script, sample->hit.event);
     if (!script->fields || !hit_filter_accepts(&script->options->filter, script->profile, &sample->hit))
         return NULL;
     put_heading(script);
@@ -207,10 +250,7 @@ static struct precip_error *put_sample(void *context, const struct replayed *sam
         precip_vec_push(&script->line, '\n');
         put_stack(script);
     }
-    precip_vec_push(&script->line, '\n');
-    format_spill(&script->line, script->out);
-    limit_kept_texts(script);
-    return ferror_unlocked(script->out) ? precip_error_errno("cannot write the output") : NULL;
+    return end_line(script);
 }
 
 struct precip_error *script_print(FILE *out, struct profile *profile, const struct script_options *options)
@@ -218,8 +258,10 @@ struct precip_error *script_print(FILE *out, struct profile *profile, const stru
     struct script script = {.out = out, .profile = profile, .options = options};
     precip_vec_each (event, &profile->events)
         script.event_width = MAX(script.event_width, event->samples ? strlen(event->name) : 0);
-    struct precip_error *error =
-        profile_replay(profile, &(struct replay_visitor){.sample = put_sample, .context = &script});
+    struct precip_error *error = profile_replay(
+        profile, &(struct replay_visitor){.sample = put_sample,
+                                          .other_of_thread = script_shows_records(options) ? put_other : NULL,
+                                          .context = &script});
     format_flush(&script.line, out);
     precip_vec_fini(&script.line);
     precip_vec_fini(&script.texts);

@@ -105,9 +105,11 @@ static fault_map faults_of(struct profile *profile, uint32_t event)
 static void explain_raw(struct trust *trust, const struct profile *profile, const struct profile_event *event,
                         const fault_map *faults)
 {
-    uint64_t in_kernel = 0, raw = event->samples_by_how[HOW_RAW];
-    precip_vec_each (own, faults)
+    uint64_t in_kernel = 0, in_jit = 0, raw = event->samples_by_how[HOW_RAW];
+    precip_vec_each (own, faults) {
         in_kernel += binary_is_kernel(own->key) ? own->raw : 0;
+        in_jit += own->key && binary_kind(own->key) == BINARY_JIT ? own->raw : 0;
+    }
     if (percent_of(raw, event->samples) < NOTABLE)
         return;
     if (profile->options.keep_skid)
@@ -119,6 +121,9 @@ static void explain_raw(struct trust *trust, const struct profile *profile, cons
         add_line(trust, "This event's skid has no bound, so its samples stay raw; add :pp to it where the CPU allows.");
     else if (in_kernel > raw / 2)
         add_line(trust, "Raw samples are where they were recorded: the kernel's code is not readable; give --vmlinux.");
+    else if (in_jit > (raw - in_kernel) / 2)
+        add_line(trust, "Raw samples are where they were recorded: the bytes of their JIT code are not known; have the "
+                        "runtime write a jitdump.");
     else
         add_line(trust, "Raw samples are where they were recorded: their code is not readable; give --symfs, or use "
                         "'precip archive'.");

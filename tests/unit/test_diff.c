@@ -13,6 +13,9 @@ static void draw(struct diff *diff, int side, uint64_t *seed, double all, double
         for (int trial = 0; trial < mean * 20; trial++)
             samples += seeded_random(seed) % 20 == 0;
         diff->rows.items[i].sides[side] = (struct weight){samples, samples * PERIOD};
+        diff->rows.items[i].texts[0] = i == PLANTED ? "planted" : "other";
+        diff->rows.items[i].variances[side] = (double)samples * PERIOD * PERIOD;
+        diff->total.variances[side] += diff->rows.items[i].variances[side];
         diff->total.sides[side].samples += samples;
         diff->total.sides[side].period += samples * PERIOD;
     }
@@ -26,9 +29,12 @@ static int compare_runs(uint64_t seed, double all, double planted, bool *found)
     draw(&diff, BEFORE, &seed, 1, 1);
     draw(&diff, AFTER, &seed, all, planted);
     int flagged = 0;
-    for (size_t i = 0; i < ROWS; i++)
-        flagged += (i != PLANTED || planted == 1) && diff_is_significant(&diff, &diff.rows.items[i]);
-    *found = diff_is_significant(&diff, &diff.rows.items[PLANTED]);
+    diff_judge(&diff);
+    precip_vec_each (row, &diff.rows) {
+        bool is_planted = !strcmp(row->texts[0], "planted");
+        flagged += (!is_planted || planted == 1) && row->significant;
+        *found = is_planted ? row->significant : *found;
+    }
     diff_fini(&diff);
     return flagged;
 }
@@ -36,7 +42,7 @@ static int compare_runs(uint64_t seed, double all, double planted, bool *found)
 TEST(noise_and_drift_flag_next_to_nothing)
 {
     int flagged = 0;
-    bool found;
+    bool found = false;
     for (uint64_t run = 0; run < 10; run++)
         flagged += compare_runs(run << 32, run % 2 ? 1.15 : 1, 1, &found);
     assert_in_range(flagged, 0, 3);
@@ -45,8 +51,17 @@ TEST(noise_and_drift_flag_next_to_nothing)
 TEST(a_slowdown_of_one_row_is_found)
 {
     for (uint64_t run = 0; run < 5; run++) {
-        bool found;
+        bool found = false;
         assert_in_range(compare_runs(run << 32, 1, 1.15, &found), 0, 1);
+        assert_true(found);
+    }
+}
+
+TEST(a_quieter_machine_hides_no_slowdown)
+{
+    for (uint64_t run = 0; run < 5; run++) {
+        bool found = false;
+        assert_in_range(compare_runs(run << 32, 0.95, 1.17, &found), 0, 1);
         assert_true(found);
     }
 }
@@ -56,6 +71,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_and_drift_flag_next_to_nothing),
         cmocka_unit_test(a_slowdown_of_one_row_is_found),
+        cmocka_unit_test(a_quieter_machine_hides_no_slowdown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,6 +18,7 @@ struct settings {
     struct annotation_style style;
     const char *data_type, *event;
     enum option_switch source;
+    enum colour_choice colour;
     double percent_limit;
     uint64_t context;
     uint32_t first_event; /* found once the profile is loaded */
@@ -78,7 +79,7 @@ static void print_event(const struct settings *settings, const struct screen *sc
 
 static void print_text(const struct settings *settings, struct profile *profile)
 {
-    struct screen screen = output_paged();
+    struct screen screen = output_paged_in(settings->colour);
     for (uint32_t event = 0; event < profile->events.len; event++) {
         if (!is_chosen(settings, event))
             continue;
@@ -89,9 +90,8 @@ static void print_text(const struct settings *settings, struct profile *profile)
 
 static void print_member(const char *lead, struct json_object *object)
 {
-    printf("%s%s", lead,
-           json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
-    json_object_put(object);
+    fputs(lead, stdout);
+    json_write(stdout, object);
 }
 
 /* One function at a time, because a tree of them all can take gigabytes. */
@@ -135,7 +135,7 @@ static struct precip_error *print_types(const struct settings *settings, struct 
         json_print(stdout, object);
         return NULL;
     }
-    struct screen screen = output_paged();
+    struct screen screen = output_paged_in(settings->colour);
     data_types_print(&screen, types, &options);
     if (!settings->quiet)
         trust_print(&screen, profile, event, "# ");
@@ -220,6 +220,8 @@ static const struct cli_option options[] = {
     {"comms", 'c', OPTION_TEXT, SETTING(filter.comms), "LIST", .help = "only these commands"},
     {"stdio", 0, OPTION_FLAG, SETTING(stdio), .help = "print text, also on a terminal"},
     {"stdio2", 0, OPTION_FLAG, SETTING(stdio), .help = "the same as --stdio"},
+    {"stdio-color", 0, OPTION_CHOICE, SETTING(colour), COLOUR_CHOICES, "when text has colour; auto means on a terminal",
+     "always"},
     {"tui", 0, OPTION_FLAG, SETTING(tui), .help = "browse in the terminal, which is the default there"},
     {"json", 0, OPTION_FLAG, SETTING(json), .help = "print one JSON object"},
     {"print-line", 'l', OPTION_FLAG, SETTING(line_summary), .help = "list the hottest source lines first"},
@@ -256,6 +258,7 @@ const struct command command_annotate = {
                                             {options, 0},
                                             {input_range_options, SETTING(input)},
                                             {input_code_options, SETTING(input)},
+                                            {input_verbose_options, SETTING(input)},
                                             {0}},
     .settings_size = sizeof(struct settings),
     .defaults = &(const struct settings){.percent_limit = LIMIT_UNSET, .context = CONTEXT_UNSET},

@@ -7,8 +7,8 @@ struct settings {
     struct input_settings input;
     struct table_spec table;
     const char *sort;
-    double percent_limit;
-    bool json;
+    struct diff_options view;
+    bool stdio, json;
 };
 
 static bool measure_the_same(const struct profile_event *a, const struct profile_event *b)
@@ -46,11 +46,11 @@ static struct precip_error *compare(const struct settings *settings, struct prof
         PRECIP_TRY(table_build(before, &first, &old));
         PRECIP_TRY(table_build(after, &second, &new));
         if (settings->json) {
-            diff_add_json(json_push_object(events), (struct table *[]){old, new}, settings->percent_limit);
+            diff_add_json(json_push_object(events), (struct table *[]){old, new}, &settings->view);
         } else {
             struct screen screen = output_paged();
             fputs(compared ? "\n" : "", screen.out);
-            diff_print(&screen, (struct table *[]){old, new}, settings->percent_limit);
+            diff_print(&screen, (struct table *[]){old, new}, &settings->view);
         }
         compared++;
     }
@@ -60,6 +60,13 @@ static struct precip_error *compare(const struct settings *settings, struct prof
     return NULL;
 }
 
+/* A name need only be in one of the two. */
+static struct precip_error *check_names(const struct hit_filter *filter, struct profile *before, struct profile *after)
+{
+    precip_auto(precip_error) *error = hit_filter_check(filter, before);
+    return error ? hit_filter_check(filter, after) : NULL;
+}
+
 static struct precip_error *run(void *given, char **operands, __attribute__((unused)) int *status)
 {
     struct settings *settings = given;
@@ -67,12 +74,12 @@ static struct precip_error *run(void *given, char **operands, __attribute__((unu
         return precip_error_new(EINVAL, "diff compares two recordings; leave out %s", operands[2]);
     const char *paths[SIDES] = {operands[0] ?: "perf.data.old", (operands[0] ? operands[1] : NULL) ?: "perf.data"};
     PRECIP_TRY(key_list_parse(settings->sort, &settings->table.keys));
-    struct profile_options options = input_profile_options(&settings->input);
-    options.by_cpu = key_list_needs_cpu(&settings->table.keys);
+    settings->input.profile.by_cpu = key_list_needs_cpu(&settings->table.keys);
 
     precip_auto(profile) *before = NULL, *after = NULL;
-    PRECIP_TRY(profile_load(&paths[BEFORE], 1, &options, &before));
-    PRECIP_TRY(profile_load(&paths[AFTER], 1, &options, &after));
+    PRECIP_TRY(input_load_files(&settings->input, &paths[BEFORE], 1, &before));
+    PRECIP_TRY(input_load_files(&settings->input, &paths[AFTER], 1, &after));
+    PRECIP_TRY(check_names(&settings->table.filter, before, after));
     precip_auto(json_object) *result = json_object_new_object();
     PRECIP_TRY(compare(settings, before, after, json_set_array(result, "events")));
     if (settings->json)
@@ -84,8 +91,12 @@ static struct precip_error *run(void *given, char **operands, __attribute__((unu
 
 static const struct cli_option options[] = {
     {"sort", 's', OPTION_TEXT, SETTING(sort), "KEYS", .help = "match rows by these keys; symbol by default"},
-    {"percent-limit", 0, OPTION_NUMBER, SETTING(percent_limit), "PERCENT",
+    {"percent-limit", 0, OPTION_NUMBER, SETTING(view.percent_limit), "PERCENT",
      .help = "leave out unchanged rows below this share"},
+    {"baseline-only", 'b', OPTION_FLAG, SETTING(view.baseline_only), .help = "leave out rows that only AFTER has"},
+    {"quiet", 'q', OPTION_FLAG, SETTING(view.quiet), .help = "print the rows only"},
+    {"force", 'f', OPTION_FLAG, SETTING(input.force), .help = INPUT_FORCE_HELP},
+    {"stdio", 0, OPTION_FLAG, SETTING(stdio), .help = "print text, which is the default"},
     {"json", 0, OPTION_FLAG, SETTING(json), .help = "print one JSON object"},
     {0},
 };
@@ -104,9 +115,11 @@ const struct command command_diff = {
     .groups = (const struct option_group[]){{options, 0},
                                             {filter_options, SETTING(table.filter)},
                                             {input_range_options, SETTING(input)},
+                                            {input_verbose_options, SETTING(input)},
                                             {input_code_options, SETTING(input)},
                                             {0}},
+    .without_letters = "cC",
     .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.sort = "symbol"},
+    .defaults = &(const struct settings){.sort = "symbol", .table.visits = true},
     .run = run,
 };

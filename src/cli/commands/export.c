@@ -113,6 +113,7 @@ const struct command command_export = {
                                             {filter_options, SETTING(spec.filter)},
                                             {input_range_options, SETTING(input)},
                                             {input_code_options, SETTING(input)},
+                                            {input_verbose_options, SETTING(input)},
                                             {0}},
     .settings_size = sizeof(struct settings),
     .defaults = &(const struct settings){.output = "-", .format = FORMAT_UNSET},

@@ -8,7 +8,9 @@ struct settings {
     struct input_settings input;
     struct report_options report;
     const char *sort, *fields, *call_graph;
-    enum option_switch children, inlines;
+    enum option_switch children, inlines, group;
+    enum colour_choice colour;
+    enum { PERCENTAGE_ABSOLUTE, PERCENTAGE_RELATIVE } percentage;
     bool stdio, tui, json, samples, period, inverted, header, header_only, stats;
 };
 
@@ -40,11 +42,13 @@ static struct precip_error *choose_stacks(struct settings *settings)
     report->graph = GRAPH_DEFAULTS;
     report->graph.threshold = report->percent_limit ?: report->graph.threshold;
     PRECIP_TRY(graph_options_parse(settings->call_graph ?: "", &report->graph));
+    report->table.by_samples = report->graph.value == VALUE_COUNT;
     if (settings->inverted)
         report->graph.order = ORDER_CALLER;
     if (settings->json || report->table.branches)
         report->graph.style = GRAPH_NONE;
-    bool by_default = !settings->json && !settings->report.table.by_latency && !settings->fields;
+    bool by_default = !settings->json && !report->table.by_latency &&
+                      column_list_holds(&report->columns, (struct column){COLUMN_CHILDREN, NULL});
     report->table.children = settings->children ? settings->children == SWITCH_ON : by_default;
     report->table.inlines = settings->inlines != SWITCH_OFF;
     settings->input.profile.stacks = report->table.children || report->graph.style != GRAPH_NONE;
@@ -87,7 +91,7 @@ static struct precip_error *print_json(const struct settings *settings, struct p
 
 static struct precip_error *print_text(const struct settings *settings, struct profile *profile)
 {
-    struct screen screen = output_paged();
+    struct screen screen = output_paged_in(settings->colour);
     for (size_t i = 0; settings->header && i < profile->sources.len; i++)
         file_header_print(screen.out, profile_reader(profile, i));
     return report_print(&screen, profile, &settings->report);
@@ -98,8 +102,8 @@ static struct precip_error *browse(struct settings *settings, struct profile *pr
     struct tui_options options = {
         .command = "report",
         .percent_limit = settings->report.percent_limit,
-        .show_samples = settings->samples,
-        .show_period = settings->period,
+        .show_samples = column_list_holds(&settings->report.columns, (struct column){COLUMN_SAMPLES, NULL}),
+        .show_period = column_list_holds(&settings->report.columns, (struct column){COLUMN_PERIOD, NULL}),
         .callers_first = settings->report.graph.order ? settings->report.graph.order == ORDER_CALLEE
                                                       : !settings->report.table.children,
     };
@@ -114,13 +118,16 @@ static struct precip_error *run(void *given, __attribute__((unused)) char **oper
     precip_auto(profile) *profile = NULL;
     if (settings->header_only || settings->stats)
         return describe_files(settings);
+    settings->report.group = settings->group == SWITCH_ON;
+    settings->report.table.relative = settings->percentage == PERCENTAGE_RELATIVE;
     PRECIP_TRY(choose_columns(settings));
     PRECIP_TRY(choose_stacks(settings));
     PRECIP_TRY(input_load(&settings->input, &profile));
     PRECIP_TRY(hit_filter_check(&settings->report.table.filter, profile));
     if (settings->json)
         return print_json(settings, profile);
-    bool wants_text = settings->stdio || settings->header || settings->report.quiet || settings->report.separator;
+    bool wants_text = settings->stdio || settings->header || settings->report.quiet || settings->report.separator ||
+                      settings->report.group;
     if (settings->tui || (!wants_text && output_is_interactive()))
         return browse(settings, profile);
     return print_text(settings, profile);
@@ -130,6 +137,8 @@ static struct precip_error *run(void *given, __attribute__((unused)) char **oper
 
 static const struct cli_option options[] = {
     {"stdio", 0, OPTION_FLAG, SETTING(stdio), .help = "print text, also on a terminal"},
+    {"stdio-color", 0, OPTION_CHOICE, SETTING(colour), COLOUR_CHOICES, "when text has colour; auto means on a terminal",
+     "always"},
     {"tui", 0, OPTION_FLAG, SETTING(tui), .help = "browse in the terminal, which is the default there"},
     {"json", 0, OPTION_FLAG, SETTING(json), .help = "print one JSON object"},
     {"sort", 's', OPTION_TEXT, SETTING(sort), "KEYS",
@@ -141,10 +150,21 @@ static const struct cli_option options[] = {
     {"show-total-period", 0, OPTION_FLAG, SETTING(period), .help = "add a column of event counts"},
     {"percent-limit", 0, OPTION_NUMBER, SETTING(report.percent_limit), "PERCENT",
      .help = "leave out rows below this share"},
+    {"percentage", 0, OPTION_CHOICE, SETTING(percentage), "absolute|relative",
+     .help = "shares of the whole event, or of the samples that pass the filters"},
+    {"hide-unresolved", 'U', OPTION_FLAG, SETTING(report.table.filter.named_only),
+     .help = "leave out code without a symbol"},
+    {"symbol-filter", 0, OPTION_TEXT, SETTING(report.table.filter.symbol_part), "TEXT",
+     .help = "only functions whose names hold this"},
+    {"group", 0, OPTION_SWITCH, SETTING(group), .help = "print one table, with a column for each event"},
     {"children", 0, OPTION_SWITCH, SETTING(children),
      .help = "add callees' samples to their callers; on for text with stacks"},
     {"call-graph", 'g', OPTION_TEXT, SETTING(call_graph), "HOW",
-     "graph, fractal, flat, folded or none; caller or callee; a threshold in percent; a limit on lines", "graph"},
+     "graph, fractal, flat, folded or none; caller or callee; a threshold in percent; a limit on lines; percent, "
+     "period or count",
+     "graph"},
+    {"max-stack", 0, OPTION_COUNT, SETTING(report.table.max_stack), "N",
+     .help = "count only the innermost N addresses of a stack"},
     {"inverted", 'G', OPTION_FLAG, SETTING(inverted), .help = "the same as -g caller"},
     {"inline", 0, OPTION_SWITCH, SETTING(inlines), .help = "show inlined functions as frames; on by default"},
     {"branch-stack", 'b', OPTION_FLAG, SETTING(report.table.branches),
@@ -174,6 +194,7 @@ const struct command command_report = {
                                             {filter_options, SETTING(report.table.filter)},
                                             {input_range_options, SETTING(input)},
                                             {input_code_options, SETTING(input)},
+                                            {input_verbose_options, SETTING(input)},
                                             {0}},
     .settings_size = sizeof(struct settings),
     .run = run,

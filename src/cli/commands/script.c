@@ -1,6 +1,7 @@
 #include "view/script.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "view/file_info.h"
 #include "view/trust.h"
 
 struct settings {
@@ -8,7 +9,7 @@ struct settings {
     struct script_options script;
     word_list fields;
     enum option_switch inlines;
-    bool hide_stacks, json;
+    bool hide_stacks, json, header, header_only;
 };
 
 static struct precip_error *run(void *given, __attribute__((unused)) char **operands,
@@ -16,6 +17,11 @@ static struct precip_error *run(void *given, __attribute__((unused)) char **oper
 {
     struct settings *settings = given;
     precip_auto(profile) *profile = NULL;
+    const struct script_options *script = &settings->script;
+    if (settings->json && (script_shows_records(script) || settings->header || settings->header_only ||
+                           script->relative_time || script->delta_time))
+        return precip_error_new(EINVAL, "--json holds the samples alone, with their own times; leave it out, or use "
+                                        "'precip report --header-only --json'");
     settings->input.profile.stacks = !settings->hide_stacks;
     settings->input.profile.for_replay = true;
     PRECIP_TRY(input_load(&settings->input, &profile));
@@ -29,7 +35,10 @@ static struct precip_error *run(void *given, __attribute__((unused)) char **oper
     trust_warn(profile, &profile->options.binaries.notices);
     if (settings->json)
         return script_print_json(stdout, profile, &settings->script);
-    return script_print(output_paged().out, profile, &settings->script);
+    FILE *out = output_paged().out;
+    for (size_t i = 0; (settings->header || settings->header_only) && i < profile->sources.len; i++)
+        file_header_print(out, profile_reader(profile, i));
+    return settings->header_only ? NULL : script_print(out, profile, script);
 }
 
 #define SETTING(member) offsetof(struct settings, member)
@@ -44,6 +53,14 @@ static const struct cli_option options[] = {
     {"max-stack", 0, OPTION_COUNT, SETTING(script.max_stack), "N",
      .help = "print at most this many addresses of a stack"},
     {"ns", 0, OPTION_FLAG, SETTING(script.nanoseconds), .help = "print times with nine decimals"},
+    {"reltime", 0, OPTION_FLAG, SETTING(script.relative_time), .help = "print times since the first sample"},
+    {"deltatime", 0, OPTION_FLAG, SETTING(script.delta_time), .help = "print times since the sample before"},
+    {"header", 0, OPTION_FLAG, SETTING(header), .help = "start with what the recording says of itself"},
+    {"header-only", 0, OPTION_FLAG, SETTING(header_only), .help = "print only that"},
+    {"show-mmap-events", 0, OPTION_FLAG, SETTING(script.records.mmaps), .help = "print mappings too"},
+    {"show-task-events", 0, OPTION_FLAG, SETTING(script.records.tasks), .help = "print forks, exits and new names too"},
+    {"show-switch-events", 0, OPTION_FLAG, SETTING(script.records.switches), .help = "print context switches too"},
+    {"show-lost-events", 0, OPTION_FLAG, SETTING(script.records.losses), .help = "print where records were lost"},
     {"full-source-path", 0, OPTION_FLAG, SETTING(script.full_paths), .help = "print srcline with its folder"},
     {"json", 0, OPTION_FLAG, SETTING(json), .help = "print one JSON object"},
     {0},
@@ -64,7 +81,9 @@ const struct command command_script = {
                                             {filter_options, SETTING(script.filter)},
                                             {input_range_options, SETTING(input)},
                                             {input_code_options, SETTING(input)},
+                                            {input_verbose_options, SETTING(input)},
                                             {0}},
+    .without_letters = "d",
     .settings_size = sizeof(struct settings),
     .run = run,
 };

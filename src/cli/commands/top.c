@@ -32,6 +32,7 @@ struct top {
     struct profile *profile;
     struct record_options options;
     uint64_t due_ns;
+    bool reader_left;
 };
 
 static void top_fini(struct top *top)
@@ -62,7 +63,8 @@ static struct precip_error *print_table(struct top *top)
     struct screen screen = output_screen(stdout);
     PRECIP_TRY(report_print(&screen, top->profile, &top->settings->report));
     putchar('\n');
-    return fflush(stdout) ? precip_error_errno("cannot write to stdout") : NULL;
+    top->reader_left = !output_has_reader();
+    return ferror(stdout) ? precip_error_errno("cannot write to stdout") : NULL;
 }
 
 static struct precip_error *refresh(struct top *top)
@@ -82,7 +84,7 @@ static struct precip_error *watch(struct top *top)
 {
     uint64_t delay_ns = (uint64_t)(top->settings->delay_s * PRECIP_NS_PER_S);
     top->due_ns = precip_now_ns() + (top->tui ? MIN(delay_ns, FIRST_SCREEN_NS) : delay_ns);
-    while (!recorder_has_ended(top->recorder) && (!top->tui || tui_serve(top->tui, TURN_MS))) {
+    while (!recorder_has_ended(top->recorder) && !top->reader_left && (!top->tui || tui_serve(top->tui, TURN_MS))) {
         PRECIP_TRY(recorder_step(top->recorder, top->tui ? 0 : TURN_MS));
         if (precip_now_ns() >= top->due_ns && !(top->tui && tui_is_frozen(top->tui)))
             PRECIP_TRY(refresh(top));
@@ -127,9 +129,7 @@ static struct precip_error *choose_table(struct settings *settings, bool has_com
     PRECIP_TRY(column_list_parse(settings->samples ? "overhead_children,overhead,sample" : "overhead_children,overhead",
                                  &report->columns, &report->table.keys));
     PRECIP_TRY(column_list_parse(settings->sort, &report->columns, &report->table.keys));
-    for (size_t i = 0; i < report->table.keys.len; i++)
-        settings->input.profile.by_cpu |= report->table.keys.items[i]->needs_cpu;
-    settings->record.sample_cpu = settings->input.profile.by_cpu;
+    settings->record.sample_cpu = settings->input.profile.by_cpu = key_list_needs_cpu(&report->table.keys);
     return report->table.keys.len ? NULL : key_list_parse("", &report->table.keys);
 }
 

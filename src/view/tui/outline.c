@@ -21,10 +21,7 @@ static struct call_nodes children_of(struct outline *outline, const struct outli
 
 bool outline_can_open(struct outline *outline, const struct outline_entry *entry)
 {
-    const struct table *table = outline->table;
-    if (!table->profile->options.stacks || !table->profile->events.items[table->spec.event].has_stacks)
-        return false;
-    return !entry->node || children_of(outline, entry).len;
+    return table_has_stacks(outline->table) && (!entry->node || children_of(outline, entry).len);
 }
 
 static bool was_opened(struct outline *outline, uint64_t id)
@@ -144,8 +141,18 @@ void outline_open_hot_paths(struct outline *outline, size_t index)
     open_entry(outline, index, HOT_PATH_MAX_DEPTH);
 }
 
+size_t outline_reveal(struct outline *outline, size_t index)
+{
+    const struct outline_entry *entry = &outline->entries.items[index];
+    size_t before = outline->entries.len;
+    if (outline->opens_all && !entry->node && !precip_map_find(&outline->opened, entry->id))
+        outline_open_hot_paths(outline, index);
+    return outline->entries.len - before;
+}
+
 void outline_close_all(struct outline *outline)
 {
+    outline->opens_all = false;
     precip_map_fini(&outline->opened);
     outline_rebuild(outline);
 }

@@ -23,6 +23,7 @@ struct outline {
     enum call_direction direction;
     char *search; /* only rows that hold it are shown; NULL for all */
     double percent_limit;
+    bool opens_all; /* rows that the user has not closed are opened as they come into sight */
 
     entry_list entries;
     uint64_t shown_period; /* of the rows that pass the search */
@@ -41,5 +42,7 @@ bool outline_can_open(struct outline *outline, const struct outline_entry *entry
 void outline_open(struct outline *outline, size_t index);
 /** Opens the entry, and below it the paths that carry much of its weight. */
 void outline_open_hot_paths(struct outline *outline, size_t index);
+/** With `opens_all`, does that for a row that was never opened or closed. Returns how many entries it added. */
+size_t outline_reveal(struct outline *outline, size_t index);
 void outline_close(struct outline *outline, size_t index);
 void outline_close_all(struct outline *outline);

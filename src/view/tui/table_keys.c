@@ -164,15 +164,6 @@ static void toggle_hot_paths(struct page *page)
     change_outline(page, outline_open_hot_paths);
 }
 
-static void open_all(struct page *page)
-{
-    struct outline *outline = &as_table(page)->outline;
-    for (size_t index = MIN(page->top + page_height(page), page->row_count); index-- > page->top;)
-        if (!outline->entries.items[index].node)
-            outline_open_hot_paths(outline, index);
-    table_page_rearrange(page);
-}
-
 static void select_own_row(struct page *page)
 {
     while (selected(page) && selected(page)->node)
@@ -185,6 +176,12 @@ static void close_all(struct page *page)
     select_own_row(page);
     outline_close_all(&as_table(page)->outline);
     table_page_rearrange(page);
+}
+
+static void open_all(struct page *page)
+{
+    close_all(page);
+    as_table(page)->outline.opens_all = true;
 }
 
 static void show_calls(struct page *page, uint64_t direction)
@@ -295,7 +292,7 @@ static void offer_actions(struct page *page)
     if (selected_function(page, &function))
         menu_add(&tui->menu, precip_format("Annotate %s", names_function(tui->profile->names, function).name), press,
                  'a');
-    if (tui->profile->options.stacks && tui->profile->events.items[tui->spec.event].has_stacks) {
+    if (table_has_stacks(as_table(page)->outline.table)) {
         menu_add(&tui->menu, precip_strdup("Show callers"), show_calls, CALLS_TO_CALLERS);
         if (as_table(page)->outline.table->spec.children)
             menu_add(&tui->menu, precip_strdup("Show callees"), show_calls, CALLS_TO_CALLEES);
@@ -350,7 +347,7 @@ const struct binding table_bindings[] = {
     {{'a'}, annotate, "annotate the function: its source and instructions", "annotate"},
     {{'+', '-'}, toggle_level, "expand or collapse one level of calls", "expand"},
     {{'e'}, toggle_hot_paths, "expand the hot paths, or collapse them", NULL},
-    {{'E'}, open_all, "expand every row on the screen", NULL},
+    {{'E'}, open_all, "expand every row", NULL},
     {{'C'}, close_all, "collapse all", NULL},
     {{'/'}, ask_search, "show only the rows that hold some text", "search"},
     {{'s'}, offer_sorting, "sort: choose the order or the keys", "sort"},

@@ -104,9 +104,24 @@ static void rebuild(struct page *page)
     table_page_rearrange(page);
 }
 
+/* A call tree for each of thousands of rows would take seconds, so only those within a screen of the cursor get one. */
+static void reveal_rows(struct page *page)
+{
+    struct outline *outline = &as_table(page)->outline;
+    for (size_t row = page->cursor; row < MIN(page->cursor + page_height(page), outline->entries.len); row++)
+        outline_reveal(outline, row);
+    for (size_t row = page->cursor; row-- && page->cursor - row < page_height(page);) {
+        size_t added = outline_reveal(outline, row);
+        page->cursor += added;
+        page->top += added;
+    }
+    page->row_count = outline->entries.len;
+}
+
 static void moved(struct page *page)
 {
     struct table_page *shown = as_table(page);
+    reveal_rows(page);
     shown->selected_id = page->cursor ? shown->outline.entries.items[page->cursor].id : 0;
     choose_columns(shown);
     lay_out_columns(shown);
