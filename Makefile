@@ -34,9 +34,11 @@ lint:
 	@$(call build,build/gcc,-DCMAKE_C_COMPILER=gcc -DPRECIP_WERROR=ON)
 	@$(call build,build/clang,-DCMAKE_C_COMPILER=clang -DPRECIP_WERROR=ON -DCMAKE_BUILD_TYPE=Debug)
 
-bench: all
-	@scripts/install-packages test
-	python3 -B bench/run.py
+# SUITES names some of bench/suites; by default all run.
+bench:
+	@scripts/install-packages build test
+	@$(call build,build,-DPRECIP_TESTS=ON)
+	python3 -B bench/run.py $(SUITES)
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"
