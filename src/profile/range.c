@@ -97,6 +97,14 @@ static struct precip_error *parse_times(const char *given, struct reader *reader
     return NULL;
 }
 
+static bool has_cpus(const struct recording *recording)
+{
+    precip_vec_each (event, &recording->events)
+        if (event->sample_fields & PERF_SAMPLE_CPU)
+            return true;
+    return false;
+}
+
 struct precip_error *sample_range_parse(struct sample_range *range, const struct profile_options *options,
                                         struct reader *reader)
 {
@@ -104,6 +112,8 @@ struct precip_error *sample_range_parse(struct sample_range *range, const struct
     PRECIP_TRY(parse_ids("--pid", options->pids, &range->pids));
     PRECIP_TRY(parse_ids("--tid", options->tids, &range->tids));
     PRECIP_TRY(parse_ids("--cpu", options->cpus, &range->cpus));
+    if (options->cpus && reader && !has_cpus(reader_recording(reader)))
+        return precip_error_new(ENODATA, "the samples do not say which CPU took them; record with --sample-cpu");
     return options->time ? parse_times(options->time, reader, &range->times) : NULL;
 }
 

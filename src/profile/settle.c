@@ -56,12 +56,26 @@ static void add_portion(struct settling *settling, struct profile_source *source
     add_hit(settling, &hit, portion->key.tally.exact);
 }
 
+/* Recorders restate the rings' losses as a final count for each event, which is better where it is complete. */
+static void add_losses(const struct profile_source *source)
+{
+    uint64_t from_rings = 0, by_count = 0;
+    precip_vec_each (event, &source->events) {
+        from_rings += event->lost_from_ring;
+        by_count += event->lost_by_count;
+    }
+    precip_vec_each (event, &source->events)
+        source->profile->events.items[event->merged].lost +=
+            by_count >= from_rings ? event->lost_by_count : event->lost_from_ring;
+}
+
 static void settle_source(struct settling *settling, struct profile_source *source)
 {
     precip_vec_each (tally, &source->tallies.map)
         if (tally->samples && tally->key.observation != UNOBSERVED)
             skid_add_weight(source->skid, tally->key.observation, tally->samples);
     skid_solve(source->skid);
+    add_losses(source);
 
     precip_vec_each (portion, &source->tallies.portions)
         if (portion->weight.samples)
@@ -86,10 +100,6 @@ static void add_up_events(struct profile *profile)
         event->samples_by_how[hit->how] += hit->samples;
         event->samples_by_stack_end[ends[hit->callers]] += hit->samples;
     }
-    /* Recorders restate the ring's losses in a final count, so the two overlap. */
-    precip_vec_each (source, &profile->sources)
-        precip_vec_each (event, &(*source)->events)
-            profile->events.items[event->merged].lost += MAX(event->lost_from_ring, event->lost_by_count);
 }
 
 void profile_settle(struct profile *profile)
