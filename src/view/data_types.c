@@ -233,7 +233,7 @@ static void summarise_field(const struct screen *screen, const struct hot_types 
     line_addf(&line, style_of_percent(percent), "%6.1f%%  ", percent);
     line_add_symbol(&line, STYLE_PLAIN, hot->field->type->name, screen->width ? TYPE_WIDTH : SIZE_MAX);
     if (*hot->field->path)
-        line_addf(&line, STYLE_FIELD, " .%s", hot->field->path);
+        line_addf(&line, STYLE_FIELD, "%s%s", *hot->field->path == '[' ? "" : ".", hot->field->path);
     if (source.file)
         line_addf(&line, STYLE_DIM, "  %s:%u", basename(source.file), source.line);
     line_print(screen, &line);

@@ -3,13 +3,26 @@
 #include "view/json.h"
 #include "view/trust.h"
 
+/* A key's strings are as the recording has them, which need not be UTF-8. */
+static void set_members(struct json_object *object, struct profile *profile, const struct sort_key *key, uint64_t value)
+{
+    precip_auto(json_object) *members = json_object_new_object();
+    key->json(profile, value, members);
+    json_object_object_foreach(members, name, member)
+    {
+        bool is_text = json_object_is_type(member, json_type_string);
+        json_object_object_add(object, name,
+                               is_text ? json_text(json_object_get_string(member)) : json_object_get(member));
+    }
+}
+
 static void set_keys(struct json_object *object, struct profile *profile, const struct key_list *keys,
                      const uint64_t *values)
 {
     for (size_t i = 0; i < keys->len; i++) {
         char buffer[KEY_TEXT_MAX];
         if (keys->items[i]->json)
-            keys->items[i]->json(profile, values[i], object);
+            set_members(object, profile, keys->items[i], values[i]);
         else
             json_set_text(object, keys->items[i]->name, keys->items[i]->text(profile, values[i], buffer));
     }

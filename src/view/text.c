@@ -22,6 +22,12 @@ static bool sets_direction(wchar_t wide)
     return (wide >= 0x202a && wide <= 0x202e) || (wide >= 0x2066 && wide <= 0x2069);
 }
 
+/* XML forbids these two, and one would spoil a whole picture. */
+static bool is_noncharacter(wchar_t wide)
+{
+    return wide == 0xfffe || wide == 0xffff;
+}
+
 /* The length of the character at `text`; 0 if the bytes are not UTF-8. */
 static size_t decode(const char *text, size_t length, wchar_t *wide)
 {
@@ -37,7 +43,7 @@ static void append_escaped(text_buffer *buffer, const char *text, size_t length,
             good++;
         wchar_t wide = 0;
         if (!good && (good = decode(text, end - text, &wide)) && !keep_controls)
-            good = iswcntrl(wide) || sets_direction(wide) ? 0 : good;
+            good = iswcntrl(wide) || sets_direction(wide) || is_noncharacter(wide) ? 0 : good;
         if (good) {
             precip_vec_append(buffer, text, good);
         } else {

@@ -62,6 +62,21 @@ class Cli(Case):
         self.refused("report", "--skid=maybe", naming="on|off")
         self.refused("report", "perf.data", naming="takes only options")
 
+    def test_a_name_may_be_shortened_but_not_to_another_option(self):
+        self.refused("report", "--no-child", "--dso=libc.so.6", "-i", "absent.data", naming="absent.data")
+        self.refused("report", "--source", "--stdio", naming="no option --source")
+        self.refused("report", "--source", naming="no option --source")
+        self.refused("diff", "-c", "delta", naming="no option -c")
+
+    def test_perfs_options_are_ours_or_refused_by_name(self):
+        for command in ("report", "annotate", "script", "diff", "top", "record", "stat"):
+            usage = self.perf(command, "-h", status=None)
+            listed = re.findall(r"--(?:\[no-\])?([\w-]+)", self.precip(command, "--help").stdout)
+            for name in set(re.findall(r"^ +(?:-\w, )?--([\w-]+)", usage.stdout + usage.stderr, re.M)):
+                if name not in listed and name.removeprefix("no-") not in listed:
+                    with self.subTest(command=command, name=name):
+                        self.refused(command, f"--{name}", "--help", naming=f"no option --{name}")
+
     def test_only_a_terminal_gets_the_pager(self):
         env = {"PAGER": "cat >paged", "TERM": "xterm"}
         self.precip("--help", env=env)

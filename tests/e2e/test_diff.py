@@ -16,4 +16,5 @@ class Diff(Case):
 
         self.precip("record", "-e", "page-faults:u", "-o", "faults.data", "--", "./old", "1")
         self.refused("diff", "perf.data", "faults.data", naming="the same -e")
+        self.refused("diff", "--stdio", "-S", "grnid", "perf.data", "perf.data", naming="did you mean 'grind'")
         self.refused("diff", "perf.data", "absent.data", naming="absent.data")

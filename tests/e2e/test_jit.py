@@ -26,6 +26,7 @@ class Jit(NamesCase):
         self.log_of(self.record(self.program, "map", "100000")).unlink()
         self.check_names_by_time()
         self.assertRegex(self.top("dso"), r"^\[JIT\] tid \d+$")
+        self.assertIn("write a jitdump", self.precip("report", "--stdio").stdout)
 
     def test_jitdump_with_a_reused_region(self):
         self.log_of(self.record(self.program, "dump", "100000")).unlink()

@@ -70,6 +70,59 @@ class Report(Case):
         self.assertEqual({row["dso"] for row in self.table("--dsos", "call shapés")["rows"]}, {"call shapés"})
         self.assertEqual(self.table("--comms", "other,call shapés"), self.table())
 
+    def test_relative_percentages_are_of_what_is_shown(self):
+        rows = self.by_symbol("--percentage", "relative", "-S", "grind,churn")
+        self.assertAlmostEqual(rows["grind"]["percent"] + rows["churn"]["percent"], 100, delta=0.01)
+        self.assertEqual(self.by_symbol("--percentage=relative", "--symbol-filter", "rind")["grind"]["percent"], 100)
+
+    def test_unresolved_code_is_hidden(self):
+        self.precip("record", "-e", "cpu-clock:u", "-o", "bare.data", self.compile("call_shapes.c", "-s"), 20)
+        self.assertTrue(self.table("-i", "bare.data", "-d", "call_shapes")["rows"])
+        self.assertFalse([row for row in self.table("-i", "bare.data", "-U")["rows"] if row["symbol"].startswith("0x")])
+
+    def test_max_stack_keeps_the_innermost_frames(self):
+        rows, whole = self.by_symbol("--children", "--max-stack", 2), self.by_symbol("--children")
+        self.assertEqual(rows["heavy"], whole["heavy"])
+        self.assertLess(rows.get("main", {}).get("children_percent", 0), 5)
+
+    def test_graphs_of_a_command_name_each_leaf_and_count_samples(self):
+        text = self.precip("report", "--no-children", "--no-inline", "-s", "comm", "-g", "folded,0,callee,count").stdout
+        counts = collections.Counter()
+        for count, leaf in re.findall(r"^(\d+) ([^;\n]+)", text, re.M):
+            counts[leaf] += int(count)
+        self.assertEqual(counts, {name: row["samples"] for name, row in self.by_symbol().items()})
+
+    def test_a_group_has_a_column_for_each_event(self):
+        self.precip("record", "-e", "cpu-clock:u,page-faults/period=1/u", "-o", "two.data", self.program, 20)
+        events = self.json("report", "-i", "two.data", "-s", "dso")["events"]
+        lines = self.precip("report", "-i", "two.data", "--group", "-q", "-t", ";", "-F", "sample,dso").stdout
+        rows = [line.split(";") for line in lines.splitlines()]
+        self.assertEqual(len(rows), len({row[2] for row in rows}))
+        for column, event in enumerate(events):
+            self.assertEqual({row[2]: int(row[column]) for row in rows if int(row[column])},
+                             {row["dso"]: row["samples"] for row in event["rows"]})
+
+    def test_colour_and_binaries_on_request(self):
+        done = self.precip("report", "--stdio-color", "-v")
+        self.assertIn("\x1b[", done.stdout)
+        self.assertRegex(done.stderr, r"call shapés: \d+ functions")
+
+    def test_script_shows_other_records_as_perf_does(self):
+        self.precip("record", "-e", "cpu-clock:u", "-o", "fork.data", "sh", "-c", '"$0" 1; :', self.program)
+        args = ["script", "-i", "fork.data", "--show-task-events", "--show-mmap-events", "-F", "comm,tid,time"]
+        ours, theirs = ([line.split() for line in done.stdout.splitlines() if re.search("FORK|EXIT|shapés", line)]
+                        for done in (self.precip(*args), self.perf(*args)))
+        self.assertEqual(ours, theirs)
+        self.assertTrue([words for words in ours if "PERF_RECORD_MMAP2" in words])
+
+    def test_script_header_and_relative_times(self):
+        self.assertEqual(self.precip("script", "--header-only").stdout, self.precip("report", "--header-only").stdout)
+        times, since_first, since_last = (
+            [int(re.sub(r"\D", "", line)) for line in self.precip("script", "--ns", "-F", "time", *flag).stdout.split()]
+            for flag in ([], ["--reltime"], ["--deltatime"]))
+        self.assertEqual(since_first, [time - times[0] for time in times])
+        self.assertEqual(since_last, [time - before for before, time in zip(times[:1] + times, times)])
+
     def test_source_lines(self):
         source = (ROOT / "tests/programs/call_shapes.c").read_text().splitlines()
         name, line = self.table("-s", "srcline")["rows"][0]["srcline"].split(":")

@@ -79,6 +79,10 @@ class Top(SandboxCase):
         self.assertIn("divide", text)
         self.assertFalse((self.dir / "perf.data").exists())
 
+    def test_text_ends_quietly_with_its_reader(self):
+        done = self.sh("sh", "-c", '"$0" top --stdio -d 0.1 -- sleep 100 | head -n 1', PRECIP, timeout=60)
+        self.assertNotIn("pipe", done.stderr)
+
     def test_the_whole_system_includes_our_process(self):
         need_root()
         self.need_kernel_events()

@@ -74,6 +74,23 @@ class Browsing(BrowsedCase):
         terminal.wait_for_selected(r"\b(call|bl)\b")
         terminal.quit()
 
+    def test_expanding_all_reaches_rows_that_were_out_of_sight(self):
+        terminal = self.open("report")
+        terminal.press("E")
+        terminal.wait_for("▸")
+        terminal.press("/")
+        terminal.type("one_round")
+        terminal.wait_for(r"├▸ divide$")
+        terminal.press("C")
+        terminal.wait_for_no("▸")
+        terminal.quit()
+
+    def test_fields_choose_the_columns(self):
+        terminal = Terminal(self)
+        terminal.start("report", "-F", "overhead,period,symbol")
+        terminal.wait_for(r"Overhead +Period +Symbol")
+        terminal.quit()
+
     def test_sorting_changes_the_order_and_the_keys(self):
         terminal = self.open("report")
         terminal.press("s")

@@ -15,6 +15,7 @@ TEST(controls_and_broken_bytes_are_escaped)
 {
     check(text_safe("caf\xc3\xa9 \x1b[0m\t\xff\xc3"), "caf\xc3\xa9 \\x1b[0m\\x09\\xff\\xc3");
     check(text_safe("\xc2\x9b"), "\\xc2\\x9b");
+    check(text_safe("\xef\xbf\xbf"), "\\xef\\xbf\\xbf");
     check(text_valid("\x1b\xed\xa0\x80"), "\x1b\\xed\\xa0\\x80");
 }
 

@@ -36,9 +36,23 @@ static void apply_defaults(struct settings *settings)
     settings->style.unit = settings->samples ? UNIT_SAMPLES : settings->period ? UNIT_PERIOD : UNIT_PERCENT;
 }
 
-static bool is_chosen(const struct settings *settings, uint32_t event)
+typedef PRECIP_VEC(struct heat *) heat_list;
+
+static void heat_list_fini(heat_list *heats)
 {
-    return !settings->event || event == settings->first_event;
+    precip_vec_each (heat, heats)
+        heat_free(*heat);
+    precip_vec_fini(heats);
+}
+
+/* One for each chosen event. */
+static heat_list heats_of(const struct settings *settings, struct profile *profile)
+{
+    heat_list heats = {0};
+    for (uint32_t event = 0; event < profile->events.len; event++)
+        if (!settings->event || event == settings->first_event)
+            precip_vec_push(&heats, heat_build(profile, event, &settings->filter));
+    return heats;
 }
 
 static bool is_shown(const struct settings *settings, const struct heat *heat, const struct hot_function *function)
@@ -77,15 +91,11 @@ static void print_event(const struct settings *settings, const struct screen *sc
     trust_print(screen, heat->profile, heat->event, "# ");
 }
 
-static void print_text(const struct settings *settings, struct profile *profile)
+static void print_text(const struct settings *settings, const heat_list *heats)
 {
     struct screen screen = output_paged_in(settings->colour);
-    for (uint32_t event = 0; event < profile->events.len; event++) {
-        if (!is_chosen(settings, event))
-            continue;
-        precip_auto(heat) *heat = heat_build(profile, event, &settings->filter);
-        print_event(settings, &screen, heat);
-    }
+    precip_vec_each (heat, heats)
+        print_event(settings, &screen, *heat);
 }
 
 static void print_member(const char *lead, struct json_object *object)
@@ -95,15 +105,13 @@ static void print_member(const char *lead, struct json_object *object)
 }
 
 /* One function at a time, because a tree of them all can take gigabytes. */
-static void print_json(const struct settings *settings, struct profile *profile)
+static void print_json(const struct settings *settings, const heat_list *heats)
 {
     struct json_object *events = json_object_new_array();
     size_t printed = 0;
     fputs("{\"functions\":[", stdout);
-    for (uint32_t event = 0; event < profile->events.len; event++) {
-        if (!is_chosen(settings, event))
-            continue;
-        precip_auto(heat) *heat = heat_build(profile, event, &settings->filter);
+    precip_vec_each (each, heats) {
+        const struct heat *heat = *each;
         precip_vec_each (function, &heat->functions) {
             if (!is_shown(settings, heat, function))
                 continue;
@@ -111,9 +119,9 @@ static void print_json(const struct settings *settings, struct profile *profile)
             print_member(printed++ ? "," : "", annotate_json(listing, settings->style.percent_type));
         }
         struct json_object *summary = json_push_object(events);
-        json_set_text(summary, "name", profile->events.items[event].name);
+        json_set_text(summary, "name", heat->profile->events.items[heat->event].name);
         json_set_count(summary, "samples", heat->total.samples);
-        trust_add_json(summary, profile, event);
+        trust_add_json(summary, heat->profile, heat->event);
     }
     print_member("],\"events\":", events);
     puts("}");
@@ -142,30 +150,34 @@ static struct precip_error *print_types(const struct settings *settings, struct 
     return NULL;
 }
 
-/* The hottest function of the first event that has any. */
-static struct precip_error *find_first(const struct settings *settings, struct profile *profile, uint32_t *event,
-                                       struct code *code)
+/* Starts in the hottest function. */
+static struct precip_error *browse(const struct settings *settings, const struct heat *heat)
 {
-    for (*event = 0; *event < profile->events.len; ++*event) {
-        precip_auto(heat) *heat = heat_build(profile, *event, &settings->filter);
-        if (heat->functions.len && is_chosen(settings, *event)) {
-            *code = (struct code){heat->functions.items->binary, heat->functions.items->start};
-            return NULL;
-        }
-    }
-    return precip_error_new(ENOENT, "there are no samples to annotate; 'precip report' shows what the recording has");
-}
-
-static struct precip_error *browse(const struct settings *settings, struct profile *profile, uint32_t event,
-                                   struct code code)
-{
-    struct table_spec spec = {.keys = {{&key_dso, &key_symbol}, 2}, .event = event, .filter = settings->filter};
+    struct table_spec spec = {.keys = {{&key_dso, &key_symbol}, 2}, .event = heat->event, .filter = settings->filter};
     spec.filter.symbols = NULL;
     precip_auto(tui) *tui = NULL;
     PRECIP_TRY(tui_open(&(struct tui_options){.command = "annotate", .annotation = settings->style}, &tui));
-    tui_show_table(tui, profile, &spec);
-    tui_show_listing(tui, code);
+    tui_show_table(tui, heat->profile, &spec);
+    tui_show_listing(tui, (struct code){heat->functions.items->binary, heat->functions.items->start});
     tui_serve(tui, -1);
+    return NULL;
+}
+
+static struct precip_error *show_functions(const struct settings *settings, struct profile *profile)
+{
+    precip_scoped(heat_list_fini) heat_list heats = heats_of(settings, profile);
+    const struct heat *first = NULL;
+    precip_vec_each (heat, &heats)
+        first = first ?: (*heat)->functions.len ? *heat : NULL;
+    if (!first)
+        return precip_error_new(ENOENT,
+                                "there are no samples to annotate; 'precip report' shows what the recording has");
+    if (settings->json)
+        print_json(settings, &heats);
+    else if (settings->tui || (!settings->stdio && output_is_interactive()))
+        return browse(settings, first);
+    else
+        print_text(settings, &heats);
     return NULL;
 }
 
@@ -195,21 +207,12 @@ static struct precip_error *run(void *given, char **operands, __attribute__((unu
 
     precip_auto(profile) *profile = NULL;
     precip_autofree char *hosts = NULL;
-    uint32_t event = 0;
-    struct code code = {0};
     PRECIP_TRY(input_load(&settings->input, &profile));
     PRECIP_TRY(profile_find_event(profile, settings->event, &settings->first_event));
     PRECIP_TRY(check_names(settings, profile, &hosts));
     if (settings->data_type || settings->type_stat)
         return print_types(settings, profile);
-    PRECIP_TRY(find_first(settings, profile, &event, &code));
-    if (settings->json)
-        print_json(settings, profile);
-    else if (settings->tui || (!settings->stdio && output_is_interactive()))
-        return browse(settings, profile, event, code);
-    else
-        print_text(settings, profile);
-    return NULL;
+    return show_functions(settings, profile);
 }
 
 #define SETTING(member) offsetof(struct settings, member)

@@ -25,13 +25,13 @@ static struct precip_error *export_html(FILE *out, struct profile *profile, cons
 /* In the order of --format's words. */
 static const struct format {
     struct precip_error *(*write)(FILE *out, struct profile *profile, const struct export_spec *spec);
-    const char *endings[4];
+    const char *endings[5];
     bool is_binary;
 } formats[] = {
     {export_folded, .endings = {".folded", ".collapsed", ".txt"}},
     {export_svg, .endings = {".svg"}},
     {export_html, .endings = {".html", ".htm"}},
-    {export_pprof, {".pprof", ".pb.gz", ".pb", ".prof"}, true},
+    {export_pprof, {".pprof", ".pprof.gz", ".pb.gz", ".pb", ".prof"}, true},
     {export_firefox, .endings = {".json"}},
 };
 

@@ -3,11 +3,13 @@
 
 #include "view/tui/page.h"
 
+enum detail { DETAIL_CODE, DETAIL_SOURCE, DETAIL_FIELDS };
+
 struct listing_page {
     struct page page;
     struct code code; /* the instruction under the cursor, by which it is found again after a rebuild */
     bool starts_at_hottest;
-    bool detailed;            /* source lines and fields have been read */
+    enum detail detail;       /* how much has been read */
     struct hot_function cold; /* stands in for a function without samples */
     struct listing *listing;
     uint64_t heat_serial; /* of the heat that the listing borrows; 0 to have it built again */
@@ -77,9 +79,10 @@ static void build_listing(struct page *page, const struct heat *heat)
         function = &shown->cold;
     }
     listing_free(shown->listing);
-    shown->listing = listing_build(
-        heat, function,
-        &(struct listing_options){.context = LISTING_WHOLE, .source = shown->detailed, .fields = shown->detailed});
+    shown->listing = listing_build(heat, function,
+                                   &(struct listing_options){.context = LISTING_WHOLE,
+                                                             .source = shown->detail >= DETAIL_SOURCE,
+                                                             .fields = shown->detail >= DETAIL_FIELDS});
     page_set_title(page,
                    precip_format("%s  %.2f%%  %s", function->name,
                                  percent_of(function->blamed.period, heat->total.period), dso_name(function->binary)));
@@ -101,9 +104,10 @@ static void rebuild(struct page *page)
 /* Debug information can take long to read, so the instructions are shown first. */
 static bool finish(struct page *page)
 {
-    if (as_listing(page)->detailed)
+    if (as_listing(page)->detail == DETAIL_FIELDS)
         return false;
-    as_listing(page)->detailed = page->stale = true;
+    as_listing(page)->detail++;
+    page->stale = true;
     as_listing(page)->heat_serial = 0;
     return true;
 }
@@ -150,7 +154,7 @@ static void add_detail(struct page *page, struct line *line)
     const struct listing_insn *insn = selected(shown);
     if (shown->listing->problem)
         line_addf(line, STYLE_PLAIN, " No code: %s", shown->listing->problem);
-    else if (!shown->detailed || !insn)
+    else if (shown->detail < DETAIL_FIELDS || !insn)
         line_add(line, STYLE_PLAIN, " Reading debug information…");
     else if (shown->annotation.rows.items[page->cursor].kind == ROW_SOURCE)
         line_addf(line, STYLE_PLAIN, " %s:%u", insn->source.file, insn->source.line);

@@ -31,8 +31,8 @@ struct page_type {
     void (*moved)(struct page *page);                         /* before drawing, when the cursor may have moved */
     void (*add_detail)(struct page *page, struct line *line); /* on the row under the cursor */
     bool (*undo)(struct page *page);                          /* takes a step back within the page, if there is one */
-    bool (*finish)(
-        struct page *page); /* adds what is slow, once the page is on the screen; false if nothing was left */
+    /** Adds a step of what is slow, once the page is on the screen. False if nothing was left. */
+    bool (*finish)(struct page *page);
 };
 
 /** The first member of each kind of page. */
@@ -75,6 +75,7 @@ struct tui {
     uint64_t revision; /* of a live profile */
     struct heat *heat; /* these two are made on first need */
     struct hot_types *types;
+    size_t typed_hits; /* how many of the hits have had their fields looked up */
     uint64_t heats_made;
     struct trust trust;
     PRECIP_VEC(struct page *) pages;

@@ -1,8 +1,10 @@
 /* Pages that are only read: the help, the trust summary and the layouts of hot types. */
+#include "base/clock.h"
+#include "profile/accesses.h"
 #include "view/data_types.h"
 #include "view/tui/page.h"
 
-enum { KEYS_WIDTH = 19, TYPES_SHOWN = 40 };
+enum { KEYS_WIDTH = 19, TYPES_SHOWN = 40, STEP_MS = 10 };
 
 struct reading_page {
     struct page page;
@@ -77,9 +79,20 @@ static void keep_line(void *reading, const struct line *line)
     line_append(new_line(reading), line);
 }
 
+/* A live profile's hits change at each refresh, so it makes no steps. */
+static bool knows_all_fields(const struct tui *tui)
+{
+    return tui->options.live || tui->typed_hits >= tui->profile->hits.len;
+}
+
 static void write_layouts(struct reading_page *reading)
 {
     struct tui *tui = reading->page.tui;
+    if (!knows_all_fields(tui)) {
+        line_addf(new_line(reading), STYLE_DIM, " Finding fields… %.0f%%",
+                  percent_of(tui->typed_hits, tui->profile->hits.len));
+        return;
+    }
     precip_auto(precip_error) *error =
         tui->types ? NULL : hot_types_build(tui->profile, tui->spec.event, &tui->spec.filter, &tui->types);
     if (error) {
@@ -109,6 +122,20 @@ static void rebuild(struct page *page)
     page->row_count = reading->lines.len;
 }
 
+/* Finding fields can take seconds, so it goes in steps, between which keys are answered. The profile keeps them. */
+static bool finish(struct page *page)
+{
+    struct tui *tui = page->tui;
+    if (((struct reading_page *)page)->write != write_layouts || knows_all_fields(tui))
+        return false;
+    uint64_t deadline_ns = precip_now_ns() + STEP_MS * PRECIP_NS_PER_MS;
+    while (!knows_all_fields(tui) && precip_now_ns() < deadline_ns) {
+        place_id place = tui->profile->hits.items[tui->typed_hits++].place;
+        profile_access_at(tui->profile, names_code(tui->profile->names, place));
+    }
+    return page->stale = true;
+}
+
 static void add_row(struct page *page, size_t row, struct line *line)
 {
     line_append(line, &((struct reading_page *)page)->lines.items[row]);
@@ -119,6 +146,7 @@ static const struct page_type reading_type = {
     .rebuild = rebuild,
     .add_row = add_row,
     .fini = clear_lines,
+    .finish = finish,
 };
 
 /* One of these pages replaces another, so that they never pile up. */
