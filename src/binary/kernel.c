@@ -89,14 +89,21 @@ static bool build_table(struct binary *binary, const struct kallsyms *symbols, s
     return entry->parts[0].size;
 }
 
-static bool build_from_perf_cache(struct binary *binary, struct cache_entry *entry)
+/* Where `perf record` leaves a copy of kallsyms. NULL without a build id. */
+static const char *perfs_copy(struct binary *binary)
 {
     struct build_id_text id = build_id_text(&binary->build_id);
     const char *home = getenv("HOME");
     if (!home || !binary->build_id.size)
-        return false;
-    precip_scoped(kallsyms_fini) struct kallsyms symbols =
-        kallsyms_parse(precip_read_text("%s/.debug/.build-id/%.2s/%s/kallsyms", home, id.hex, id.hex + 2));
+        return NULL;
+    const char *path = store_format(binary->store, "%s/.debug/.build-id/%.2s/%s/kallsyms", home, id.hex, id.hex + 2);
+    return access(path, R_OK) ? NULL : path;
+}
+
+static bool build_from_perfs_copy(struct binary *binary, struct cache_entry *entry)
+{
+    const char *path = perfs_copy(binary);
+    precip_scoped(kallsyms_fini) struct kallsyms symbols = kallsyms_parse(path ? precip_read_text("%s", path) : NULL);
     return build_table(binary, &symbols, entry);
 }
 
@@ -109,8 +116,9 @@ bool kernel_load_kallsyms(struct binary *binary, struct cache_entry *entry)
     struct build_id_text key = binary_cache_key(binary);
     if (cache_load(&store->cache, key.hex, KEPT_KALLSYMS, entry))
         return entry->parts[2].size == sizeof(struct kernel_anchors);
-    if (!(is_running_here(binary) && build_table(binary, running_kernel_symbols(store->kernel), entry)) &&
-        !build_from_perf_cache(binary, entry))
+    /* A plain file is read many times faster than the kernel can list its symbols. */
+    if (!build_from_perfs_copy(binary, entry) &&
+        !(is_running_here(binary) && build_table(binary, running_kernel_symbols(store->kernel), entry)))
         return false;
     if (binary->build_id.size)
         cache_save(&store->cache, key.hex, KEPT_KALLSYMS, entry);
@@ -167,7 +175,8 @@ uint64_t kernel_bias(struct binary *binary)
         return binary->kernel_bias;
     const struct elf_file *file = locate_file(binary);
     /* A sample has landed here, so names will be wanted once all are read. */
-    if (!file && !options->kallsyms && !options->live && !is_kept(binary) && is_running_here(binary))
+    if (!file && !options->kallsyms && !options->live && !is_kept(binary) && !perfs_copy(binary) &&
+        is_running_here(binary))
         running_kernel_prefetch_symbols(binary->store->kernel);
     const char *bracket = strchr(binary->identity.path, ']');
     uint64_t linked = elf_symbol_address(file, bracket && bracket[1] ? bracket + 1 : "_text");
