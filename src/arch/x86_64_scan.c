@@ -1,63 +1,87 @@
 /*
- * The length and flow of common x86-64 instructions, from two small tables. Reading whole functions with Zydis took
- * longer than all the rest of a report. Whatever is rare, or may be slow to run, still goes to Zydis.
+ * The length and flow of common x86-64 instructions, from small tables. Reading whole functions with Zydis took longer
+ * than all the rest of a report. Whatever is rare, or may be slow to run, still goes to Zydis.
  */
 #include "arch/x86_64.h"
 
 #include "base/memory.h"
 
-/*
- * What follows each opcode:
- *   -  nothing      m  ModRM        n  ModRM, and it is padding     g  ModRM, which says what else
- *   b  one byte     B  ModRM and one byte                           j  a branch's offset of one byte
- *   z  2 or 4       Z  ModRM and 2 or 4 bytes                       J  a branch's offset of four bytes
- *   v  2, 4 or 8    p  it is a prefix                               .  left to Zydis
- */
-static const char one_byte_forms[] = "mmmmbz..mmmmbz.." /* 00 */
-                                     "mmmmbz..mmmmbz.."
-                                     "mmmmbz..mmmmbzp."
-                                     "mmmmbz..mmmmbz.."
-                                     "................" /* 40 */
-                                     "----------------"
-                                     "...mppp.zZbB...."
-                                     "jjjjjjjjjjjjjjjj"
-                                     "BZ.Bmm..mmmm.m.." /* 80 */
-                                     "-.......--......"
-                                     "........bz......"
-                                     "bbbbbbbbvvvvvvvv"
-                                     "BB.-..gg.-..-..." /* c0 */
-                                     "mmmm............"
-                                     "........JJ.j...."
-                                     "..pp..gg......gg";
+enum immediate_size { USUAL, NARROW, WIDE, IMMEDIATE_SIZES };
 
-static const char two_byte_forms[] = "................" /* 0f 00 */
-                                     "mmmmmmmm.......n"
-                                     "........mmm.mmmm"
-                                     "................"
-                                     "mmmmmmmmmmmmmmmm" /* 0f 40 */
-                                     "m.mmmmmmmmmmmm.m"
-                                     "mmmmmmmmmmmmmmmm"
-                                     "BBBBmmm.......mm"
-                                     "JJJJJJJJJJJJJJJJ" /* 0f 80 */
-                                     "mmmmmmmmmmmmmmmm"
-                                     "...mBm.....mBm.m"
-                                     "...m..mmm.Bmmmmm"
-                                     "..B.BBB.--------" /* 0f c0 */
-                                     ".mmmmmmmmmmmmmmm"
-                                     "mmmmmmm.mmmmmmmm"
-                                     ".mmmmmm.mmmmmmm.";
+/** What follows an opcode, and what the instruction does. */
+struct form {
+    uint8_t immediate[IMMEDIATE_SIZES]; /* its bytes, or those of a branch's offset */
+    bool has_modrm, relative;
+    uint8_t flow, op;
+    bool known;
+};
+
+#define FORM(usual, narrow, wide, ...)                                                                                 \
+    {                                                                                                                  \
+        {usual, narrow, wide}, .known = true, __VA_ARGS__                                                              \
+    }
+
+static const struct form forms[INT8_MAX + 1] = {
+    ['-'] = FORM(0, 0, 0),
+    ['b'] = FORM(1, 1, 1),
+    ['z'] = FORM(4, 2, 4),
+    ['v'] = FORM(4, 2, 8),
+    ['m'] = FORM(0, 0, 0, .has_modrm = true),
+    ['B'] = FORM(1, 1, 1, .has_modrm = true),
+    ['Z'] = FORM(4, 2, 4, .has_modrm = true),
+    ['n'] = FORM(0, 0, 0, .op = OP_NOP),
+    ['N'] = FORM(0, 0, 0, .op = OP_NOP, .has_modrm = true),
+    ['r'] = FORM(0, 0, 0, .flow = FLOW_RETURN),
+    ['t'] = FORM(0, 0, 0, .flow = FLOW_STOP),
+    ['i'] = FORM(1, 1, 1, .flow = FLOW_BRANCH, .relative = true),
+    ['I'] = FORM(4, 4, 4, .flow = FLOW_BRANCH, .relative = true),
+    ['j'] = FORM(1, 1, 1, .flow = FLOW_JUMP, .relative = true),
+    ['J'] = FORM(4, 4, 4, .flow = FLOW_JUMP, .relative = true),
+    ['C'] = FORM(4, 4, 4, .flow = FLOW_CALL, .relative = true),
+    ['x'] = FORM(0, 0, 0, .flow = FLOW_JUMP, .has_modrm = true),
+    ['y'] = FORM(0, 0, 0, .flow = FLOW_CALL, .has_modrm = true),
+};
+
+/* The form of each opcode. `p` is a prefix, `g` depends on more than the opcode, and `.` is left to Zydis. */
+static const char opcode_forms[] = "mmmmbz..mmmmbz.." /* 00 */
+                                   "mmmmbz..mmmmbz.."
+                                   "mmmmbz..mmmmbzp."
+                                   "mmmmbz..mmmmbz.."
+                                   "................" /* 40 */
+                                   "----------------"
+                                   "...mppp.zZbB...."
+                                   "iiiiiiiiiiiiiiii"
+                                   "BZ.Bmm..mmmm.m.." /* 80 */
+                                   "g.......--......"
+                                   "........bz......"
+                                   "bbbbbbbbvvvvvvvv"
+                                   "BB.r..gg.-..t..." /* c0 */
+                                   "mmmm............"
+                                   "........CJ.j...."
+                                   "..pp..gg......gg"
+                                   "................" /* 0f 00 */
+                                   "mmmmmmmm.......N"
+                                   "........mmm.mmmm"
+                                   "................"
+                                   "mmmmmmmmmmmmmmmm" /* 0f 40 */
+                                   "m.mmmmmmmmmmmm.m"
+                                   "mmmmmmmmmmmmmmmm"
+                                   "BBBBmmm.......mm"
+                                   "IIIIIIIIIIIIIIII" /* 0f 80 */
+                                   "mmmmmmmmmmmmmmmm"
+                                   "...mBm.....mBm.m"
+                                   "...m..mmm.Bmmmmm"
+                                   "..B.BBB.--------" /* 0f c0 */
+                                   ".mmmmmmmmmmmmmmm"
+                                   "mmmmmmm.mmmmmmmm"
+                                   ".mmmmmm.mmmmmmm.";
 
 enum {
     ESCAPE = 0x0f,
     OPERAND_SIZE = 0x66,
     NOP = 0x90,
-    RET = 0xc3,
     MOV_BYTE = 0xc6,
     MOV = 0xc7,
-    INT3 = 0xcc,
-    CALL = 0xe8,
-    JMP = 0xe9,
-    JMP_SHORT = 0xeb,
     REPNE = 0xf2,
     REP = 0xf3,
     UNARY_BYTE = 0xf6,
@@ -67,19 +91,24 @@ enum {
 
 enum { REX = 0x40, REX_WIDE = 8, REX_BASE = 1, MAX_PREFIXES = 3, READ_AHEAD = 16 };
 
-static unsigned modrm_length(const uint8_t *modrm)
+/* By ModRM byte: its length, with the SIB byte and the displacement. */
+#define EIGHT_TIMES(row) row row row row row row row row
+static const char modrm_lengths[] = EIGHT_TIMES("\1\1\1\1\2\5\1\1") EIGHT_TIMES("\2\2\2\2\3\2\2\2")
+    EIGHT_TIMES("\5\5\5\5\6\5\5\5") EIGHT_TIMES("\1\1\1\1\1\1\1\1");
+
+/** `operands` holds the ModRM byte, and the next above it. A SIB byte without a base has a displacement instead. */
+static unsigned modrm_length(unsigned operands)
 {
-    static const uint8_t displacement[] = {0, 1, 4, 0};
-    enum { SIB = 4, NO_BASE = 5, REGISTER = 3 };
-    unsigned mode = modrm[0] >> 6, base = modrm[0] & 7;
-    bool has_sib = mode != REGISTER && base == SIB, is_absolute = !mode && (has_sib ? modrm[1] & 7 : base) == NO_BASE;
-    return 1 + has_sib + displacement[mode] + 4 * is_absolute;
+    enum { MODE_AND_BASES = 0x07c7, SIB_WITHOUT_BASE = 0x0504 };
+    return modrm_lengths[operands & UINT8_MAX] + 4 * ((operands & MODE_AND_BASES) == SIB_WITHOUT_BASE);
 }
 
-/** The form of an opcode whose ModRM byte picks the operation. */
-static char group_form(unsigned opcode, unsigned operation, struct insn *insn)
+static char group_form(unsigned opcode, unsigned modrm, unsigned rex)
 {
+    unsigned operation = modrm >> 3 & 7;
     switch (opcode) {
+    case NOP:
+        return rex & REX_BASE ? '-' : 'n';
     case MOV_BYTE:
         return "B......."[operation];
     case MOV:
@@ -89,79 +118,60 @@ static char group_form(unsigned opcode, unsigned operation, struct insn *insn)
     case UNARY:
         return "Z.mmmm.."[operation];
     case STEP_OR_JUMP:
-        insn->flow = operation == 2 ? FLOW_CALL : operation == 4 ? FLOW_JUMP : FLOW_NEXT;
-        insn->indirect = insn->flow != FLOW_NEXT;
-        return "mmm.m.m."[operation];
+        return "mmy.x.m."[operation];
     default:
         return "mm......"[operation];
     }
 }
 
-static enum insn_flow one_byte_flow(unsigned opcode)
+/** From the end of the prefixes. Opcodes cannot be predicted, so this computes where it could branch. */
+static inline __attribute__((always_inline)) bool scan_opcode(const uint8_t *code, unsigned length,
+                                                              enum immediate_size size, struct insn *insn)
 {
-    static const uint8_t flows[UINT8_MAX + 1] = {
-        [RET] = FLOW_RETURN, [INT3] = FLOW_STOP, [CALL] = FLOW_CALL, [JMP] = FLOW_JUMP, [JMP_SHORT] = FLOW_JUMP,
-    };
-    return flows[opcode];
+    uint64_t ahead;
+    memcpy(&ahead, code + length, sizeof(ahead));
+    unsigned has_rex = (ahead & 0xf0) == REX, rex = ahead & -has_rex;
+    ahead >>= 8 * has_rex;
+    unsigned escaped = (uint8_t)ahead == ESCAPE;
+    ahead >>= 8 * escaped;
+    unsigned opcode = escaped << 8 | (uint8_t)ahead, operands = ahead >> 8;
+    char letter = opcode_forms[opcode];
+    const struct form *form = &forms[(int)(letter == 'g' ? group_form(opcode, operands, rex) : letter)];
+    unsigned immediate = form->immediate[rex & REX_WIDE ? WIDE : size];
+    length += has_rex + escaped + 1 + (modrm_length(operands) & -form->has_modrm) + immediate;
+    unsigned unused = (32 - 8 * immediate) % 32;
+    insn->length = length;
+    insn->flow = form->flow;
+    insn->op = form->op;
+    insn->cost = COST_CHEAP;
+    insn->indirect = form->has_modrm & (form->flow != FLOW_NEXT);
+    insn->interruptible = false;
+    insn->target = (insn->addr + length + ((int32_t)(operands << unused) >> unused)) & -(uint64_t)form->relative;
+    return form->known;
 }
 
-/** The bytes after the opcode, or -1 if they are not known. */
-static int operands_length(char form, const uint8_t *operands, bool narrow, bool wide)
+/** With prefixes, or near the end of the code. */
+static __attribute__((noinline)) bool scan_with_care(struct precip_bytes code, struct insn *insn)
 {
-    static const struct {
-        bool known, modrm;
-        uint8_t sizes[3]; /* of the immediate: usual, narrow, wide */
-    } forms[INT8_MAX + 1] = {
-        ['-'] = {true, false, {0, 0, 0}}, ['m'] = {true, true, {0, 0, 0}},  ['n'] = {true, true, {0, 0, 0}},
-        ['b'] = {true, false, {1, 1, 1}}, ['B'] = {true, true, {1, 1, 1}},  ['z'] = {true, false, {4, 2, 4}},
-        ['Z'] = {true, true, {4, 2, 4}},  ['v'] = {true, false, {4, 2, 8}}, ['j'] = {true, false, {1, 1, 1}},
-        ['J'] = {true, false, {4, 4, 4}},
-    };
-    __auto_type known = &forms[(int)form];
-    return known->known ? (int)(known->modrm * modrm_length(operands) + known->sizes[wide ? 2 : narrow]) : -1;
-}
-
-/** `code` has READ_AHEAD bytes. */
-static bool scan_common(const uint8_t *code, struct insn *insn)
-{
-    const uint8_t *at = code;
-    bool narrow = false, repeats = false;
-    for (; one_byte_forms[*at] == 'p' && at < code + MAX_PREFIXES; at++) {
-        narrow |= *at == OPERAND_SIZE;
-        repeats |= *at == REP || *at == REPNE;
-    }
-    unsigned rex = (*at & 0xf0) == REX ? *at : 0;
-    at += !!rex;
-    bool escaped = *at == ESCAPE;
-    at += escaped;
-    unsigned opcode = *at++;
-    char form = (escaped ? two_byte_forms : one_byte_forms)[opcode];
-    insn->flow = escaped ? FLOW_NEXT : one_byte_flow(opcode);
-    insn->op = form == 'n' || (!escaped && opcode == NOP && !(rex & REX_BASE)) ? OP_NOP : OP_OTHER;
-    if (form == 'g')
-        form = group_form(opcode, *at >> 3 & 7, insn);
-    int rest = operands_length(form, at, narrow, rex & REX_WIDE);
-    if (rest < 0 || (repeats && !escaped))
+    uint8_t padded[READ_AHEAD] = {0};
+    if (!code.size)
         return false;
-    insn->length = at - code + rest;
-    if (form == 'j' || form == 'J') {
-        int32_t offset;
-        memcpy(&offset, at, sizeof(offset));
-        insn->target = insn->addr + insn->length + (form == 'j' ? (int8_t)*at : offset);
-        insn->flow = insn->flow == FLOW_NEXT ? FLOW_BRANCH : insn->flow;
+    memcpy(padded, code.data, MIN(code.size, sizeof(padded)));
+    enum immediate_size size = USUAL;
+    bool repeats = false;
+    unsigned length = 0;
+    for (; length < MAX_PREFIXES && opcode_forms[padded[length]] == 'p'; length++) {
+        size = padded[length] == OPERAND_SIZE ? NARROW : size;
+        repeats |= padded[length] == REP || padded[length] == REPNE;
     }
-    return true;
+    bool is_escaped = padded[length + ((padded[length] & 0xf0) == REX)] == ESCAPE;
+    if ((is_escaped || !repeats) && scan_opcode(padded, length, size, insn))
+        return insn->length <= code.size;
+    return x86_decode(code, insn->addr, insn);
 }
 
 bool x86_scan(struct precip_bytes code, uint64_t addr, struct insn *insn)
 {
-    uint8_t padded[READ_AHEAD] = {0};
-    const uint8_t *bytes = code.size >= READ_AHEAD ? code.data
-                           : code.size             ? memcpy(padded, code.data, code.size)
-                                                   : NULL;
     insn->addr = addr;
-    insn->target = 0;
-    insn->cost = COST_CHEAP;
-    insn->indirect = insn->interruptible = false;
-    return bytes && scan_common(bytes, insn) ? insn->length <= code.size : x86_decode(code, addr, insn);
+    return (code.size >= READ_AHEAD && scan_opcode(code.data, 0, USUAL, insn)) || scan_with_care(code, insn);
 }

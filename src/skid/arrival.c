@@ -206,6 +206,7 @@ void arrival_examine(struct skid *skid, struct skid_site *site)
         return;
     flow_open(step_routine(site->step));
     step_notes(site->step)->sites = site->first_sibling;
+    site->step->sampled = true;
     precip_map_put(&skid->events, site->event, NULL);
     site->is_entry = step_is_entry(site->step);
     fill(skid, &site->arrival);

@@ -77,6 +77,8 @@ static void add_open_returns(struct search *search, struct step *call)
 static bool is_stalled(const struct search *search)
 {
     enum { PEAK = 16 };
+    if (search->arrival->weight <= PEAK)
+        return false;
     struct step *sampled = search->arrival->key.site->step, *next = step_after(sampled);
     float usual = next && step_continues_block(next) ? frequency_of(next, search->event) : 0;
     return search->arrival->weight > PEAK * (usual + 1);

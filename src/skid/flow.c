@@ -25,10 +25,11 @@ void flow_free(struct flow *flow)
     if (!flow)
         return;
     precip_vec_fini(&flow->swept);
-    precip_vec_fini(&flow->transfers);
+    precip_vec_fini(&flow->swept_transfers);
+    precip_vec_fini(&flow->unusual);
     precip_map_fini(&flow->routines);
     precip_map_fini(&flow->entries);
-    precip_vec_fini(&flow->notes);
+    precip_vec_fini(&flow->note_pages);
     free(flow);
 }
 
@@ -107,9 +108,11 @@ static void link_routine(struct routine *routine)
     if (!routine || routine->linked)
         return;
     routine->linked = true;
-    for (struct step *step = routine->steps; step < routine->steps + routine->count; step++)
-        if (step_is_direct_jump(step) || (step->flow == FLOW_CALL && !step->indirect))
+    for (size_t i = 0; i < routine->transfer_count; i++) {
+        struct step *step = &routine->steps[routine->transfers[i]];
+        if (!step->indirect && step->flow != FLOW_RETURN)
             link_direct(step);
+    }
     tables_link(routine);
 }
 

@@ -172,7 +172,7 @@ static inline struct arrival *arrival_in_turn(const struct skid *skid, const str
 
 static inline struct skid_site *step_site(const struct step *step, uint32_t event)
 {
-    struct skid_site *site = step && step->notes ? step_routine(step)->flow->notes.items[step->notes - 1].sites : NULL;
+    struct skid_site *site = step && step->sampled ? step_known_notes(step)->sites : NULL;
     while (site && site->event != event)
         site = site->sibling;
     return site;

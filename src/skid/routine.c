@@ -1,54 +1,36 @@
 #include "skid/routine.h"
 
-/* A chunk is longer than any instruction, so one starts in each. */
-enum { CHUNK_BYTES = 16, MAX_STUB_BYTES = 32 };
+enum { MAX_STUB_BYTES = 32 };
 
-static bool is_return(const struct step *step)
+enum transfer_kind { RETURN, EXIT, INDIRECT_JUMP, INDIRECT_CALL, INNER, TRANSFER_KINDS };
+
+static enum transfer_kind kind_of(const struct step *step, size_t routine_size)
 {
-    return step->flow == FLOW_RETURN;
+    if (step->indirect | (step->flow == FLOW_RETURN))
+        return step->flow == FLOW_RETURN ? RETURN : step->flow == FLOW_CALL ? INDIRECT_CALL : INDIRECT_JUMP;
+    return (step->flow != FLOW_CALL) & ((uint32_t)step->offset + step->target_offset >= routine_size) ? EXIT : INNER;
 }
 
-static bool is_exit(const struct step *step)
+static void sort_transfers(struct routine *routine)
 {
-    return step_is_direct_jump(step) && !routine_holds(step_routine(step), step_target(step));
-}
-
-static bool is_indirect_jump(const struct step *step)
-{
-    return step->flow == FLOW_JUMP && step->indirect;
-}
-
-static bool is_indirect_call(const struct step *step)
-{
-    return step->flow == FLOW_CALL && step->indirect;
-}
-
-static struct steps select_transfers(struct flow *flow, bool (*wanted)(const struct step *))
-{
-    struct steps chosen = {0};
-    precip_vec_each (step, &flow->transfers)
-        chosen.len += wanted(*step);
-    if (chosen.len)
-        chosen.items = precip_arena_alloc(flow->arena, chosen.len * sizeof(*chosen.items));
-    for (size_t i = 0, found = 0; found < chosen.len; i++)
-        if (wanted(flow->transfers.items[i]))
-            chosen.items[found++] = flow->transfers.items[i];
-    return chosen;
-}
-
-static void list_transfers(struct routine *routine)
-{
+    struct steps *lists[] = {&routine->returns, &routine->exits, &routine->indirect_jumps, &routine->indirect_calls};
     struct flow *flow = routine->flow;
-    flow->transfers.len = 0;
-    for (struct step *step = routine->steps; step < routine->steps + routine->count; step++)
-        if (step->indirect | is_return(step) |
-            (step_is_direct_jump(step) &
-             ((uint32_t)step->offset + step->target_offset >= routine->end - routine->start)))
-            precip_vec_push(&flow->transfers, step);
-    routine->returns = select_transfers(flow, is_return);
-    routine->exits = select_transfers(flow, is_exit);
-    routine->indirect_jumps = select_transfers(flow, is_indirect_jump);
-    routine->indirect_calls = select_transfers(flow, is_indirect_call);
+    size_t size = routine->end - routine->start, counts[TRANSFER_KINDS] = {0};
+    flow->unusual.len = 0;
+    for (size_t i = 0; i < routine->transfer_count; i++) {
+        struct step *step = &routine->steps[routine->transfers[i]];
+        if (kind_of(step, size) != INNER)
+            precip_vec_push(&flow->unusual, step);
+    }
+    precip_vec_each (step, &flow->unusual)
+        counts[kind_of(*step, size)]++;
+    struct step **room = precip_arena_alloc(flow->arena, flow->unusual.len * sizeof(*room));
+    for (size_t kind = 0; kind < INNER; room += counts[kind++])
+        lists[kind]->items = room;
+    precip_vec_each (step, &flow->unusual) {
+        struct steps *list = lists[kind_of(*step, size)];
+        list->items[list->len++] = *step;
+    }
 }
 
 static struct step scan_step(const struct arch *arch, struct precip_bytes bytes, size_t index, size_t offset)
@@ -67,23 +49,50 @@ static struct step scan_step(const struct arch *arch, struct precip_bytes bytes,
                          .target_offset = (int32_t)insn.target};
 }
 
+/** Fills the flow's `swept` and `swept_transfers`, and the chunks. */
+static void sweep(struct flow *flow, struct precip_bytes bytes, size_t size, struct chunk *chunks)
+{
+    const unsigned transferring = 1 << FLOW_BRANCH | 1 << FLOW_JUMP | 1 << FLOW_CALL | 1 << FLOW_RETURN;
+    flow->swept.len = flow->swept_transfers.len = 0;
+    precip_vec_reserve(&flow->swept, size);
+    precip_vec_reserve(&flow->swept_transfers, size);
+    struct step *steps = flow->swept.items;
+    uint32_t *transfer = flow->swept_transfers.items, count = 0;
+    for (size_t offset = 0; offset < size; count++) {
+        struct step step = scan_step(flow->arch, bytes, count, offset);
+        steps[count] = step;
+        *transfer = count;
+        transfer += transferring >> step.flow & 1;
+        chunks[offset / CHUNK_BYTES].starts |= 1U << offset % CHUNK_BYTES;
+        chunks[offset / CHUNK_BYTES + 1].steps_before = count + 1;
+        offset += step.length;
+    }
+    flow->swept.len = count;
+    flow->swept_transfers.len = transfer - flow->swept_transfers.items;
+}
+
 struct routine *routine_read(struct flow *flow, const struct symbol *symbol, uint64_t start, uint64_t end)
 {
     struct precip_bytes bytes = binary_bytes(flow->binary, start);
-    size_t size = MIN(MIN(bytes.size, end - start), 1U << ROUTINE_OFFSET_BITS), count = 0;
-    uint32_t *chunks = precip_arena_alloc(flow->arena, (size / CHUNK_BYTES + 2) * sizeof(*chunks));
-    precip_vec_reserve(&flow->swept, size);
-    for (size_t offset = 0; offset < size; count++) {
-        struct step step = scan_step(flow->arch, bytes, count, offset);
-        flow->swept.items[count] = step;
-        chunks[howmany(offset, CHUNK_BYTES)] = count;
-        offset += step.length;
-    }
-    struct routine *routine = precip_arena_alloc(flow->arena, sizeof(*routine) + count * sizeof(struct step));
+    size_t size = MIN(MIN(bytes.size, end - start), 1U << ROUTINE_OFFSET_BITS);
+    struct chunk *chunks = precip_arena_alloc(flow->arena, (size / CHUNK_BYTES + 2) * sizeof(*chunks));
+    sweep(flow, bytes, size, chunks);
+    size_t steps_size = flow->swept.len * sizeof(struct step);
+    struct routine *routine = precip_arena_alloc(flow->arena, sizeof(*routine) + steps_size);
     *routine = (struct routine){
-        .symbol = symbol, .count = count, .step_at_chunk = chunks, .flow = flow, .start = start, .end = start + size};
-    memcpy(routine->steps, flow->swept.items, count * sizeof(struct step));
-    list_transfers(routine);
+        .symbol = symbol,
+        .count = flow->swept.len,
+        .transfer_count = flow->swept_transfers.len,
+        .transfers = precip_arena_copy(flow->arena, flow->swept_transfers.items,
+                                       flow->swept_transfers.len * sizeof(*routine->transfers)),
+        .chunks = chunks,
+        .flow = flow,
+        .start = start,
+        .end = start + size,
+    };
+    if (steps_size)
+        memcpy(routine->steps, flow->swept.items, steps_size);
+    sort_transfers(routine);
     return routine;
 }
 
@@ -91,11 +100,10 @@ struct step *routine_step_around(struct routine *routine, uint64_t addr)
 {
     if (!routine || !routine_holds(routine, addr))
         return NULL;
-    int offset = (int)(addr - routine->start);
-    struct step *step = &routine->steps[routine->step_at_chunk[offset / CHUNK_BYTES]];
-    while (step->offset + step->length <= offset)
-        step++;
-    return step;
+    size_t offset = addr - routine->start;
+    const struct chunk *chunk = &routine->chunks[offset / CHUNK_BYTES];
+    uint32_t started = chunk->starts << (CHUNK_BYTES - 1 - offset % CHUNK_BYTES);
+    return &routine->steps[chunk->steps_before + __builtin_popcount(started) - 1];
 }
 
 struct step *routine_step_at(struct routine *routine, uint64_t addr)
@@ -120,10 +128,12 @@ struct step_notes *step_notes(struct step *step)
 {
     struct flow *flow = step_routine(step)->flow;
     if (!step->notes) {
-        precip_vec_push(&flow->notes, (struct step_notes){0});
-        step->notes = flow->notes.len;
+        step->notes = ++flow->note_count;
+        if (step->notes / NOTES_A_PAGE == flow->note_pages.len)
+            precip_vec_push(&flow->note_pages,
+                            precip_arena_alloc(flow->arena, NOTES_A_PAGE * sizeof(struct step_notes)));
     }
-    return &flow->notes.items[step->notes - 1];
+    return step_known_notes(step);
 }
 
 const struct insn *step_insn(struct step *step)

@@ -4,7 +4,11 @@
 #include "base/arena.h"
 #include "binary/binary.h"
 
-enum { ROUTINE_OFFSET_BITS = 22 }; /* what lies further into a function is not read */
+enum {
+    ROUTINE_OFFSET_BITS = 22, /* what lies further into a function is not read */
+    CHUNK_BYTES = 32,
+    NOTES_A_PAGE = 256,
+};
 
 struct step {
     uint64_t index : ROUTINE_OFFSET_BITS;  /* in its routine */
@@ -18,8 +22,9 @@ struct step {
     uint64_t is_target : 1; /* of a jump that has been linked */
     uint64_t has_table : 1; /* an indirect jump that is linked to all its targets */
     uint64_t labelled : 1;  /* a jump table or a table of labels names it */
+    uint64_t sampled : 1;   /* its notes have sites */
     int32_t target_offset;  /* from the instruction, for a direct branch, jump or call */
-    uint32_t notes;         /* 0 for none, or one more than their place in the flow's */
+    uint32_t notes;         /* their place among the flow's; 0 for none */
 };
 
 struct link {
@@ -38,6 +43,12 @@ struct steps {
     size_t len;
 };
 
+/** Finds the instruction that holds one of CHUNK_BYTES bytes. */
+struct chunk {
+    uint32_t steps_before;
+    uint32_t starts; /* a bit for each byte that begins a step */
+};
+
 /** A function, a `.cold` part of one, or the code between two functions. */
 struct routine {
     struct steps returns;
@@ -48,8 +59,9 @@ struct routine {
     const char *name;            /* NULL until routine_name */
     bool linked, opened;
     bool near_stall; /* it, or a function that it calls, has a stall whose samples may spill */
-    uint32_t count;
-    uint32_t *step_at_chunk; /* for each few bytes, the step that holds the first */
+    uint32_t count, transfer_count;
+    const uint32_t *transfers; /* the index of each branch, jump, call and return */
+    const struct chunk *chunks;
     struct flow *flow;
     uint64_t start, end;
     struct step steps[];
@@ -59,7 +71,8 @@ struct routine {
 struct flow {
     struct binary *binary;
     const struct arch *arch;
-    PRECIP_VEC(struct step_notes) notes;
+    PRECIP_VEC(struct step_notes *) note_pages;
+    uint32_t note_count;
     PRECIP_MAP(struct flow_routine {
         uint64_t key; /* its start */
         struct routine *routine;
@@ -68,8 +81,10 @@ struct flow {
         uint64_t key;
         struct link *from;
     }) entries;
+    /* Room for the routine that is being read. */
     PRECIP_VEC(struct step) swept;
-    PRECIP_VEC(struct step *) transfers;
+    PRECIP_VEC(uint32_t) swept_transfers;
+    PRECIP_VEC(struct step *) unusual;
     struct precip_arena *arena;
     struct routine *recent[4096]; /* by address */
 };
@@ -92,7 +107,7 @@ static inline bool routine_holds(const struct routine *routine, uint64_t addr)
     return addr >= routine->start && addr < routine->end;
 }
 
-/** Made on first need, and valid until those of another step are. */
+/** Made on first need. */
 struct step_notes *step_notes(struct step *step);
 
 const struct insn *step_insn(struct step *step);
@@ -116,10 +131,16 @@ static inline const struct arch *step_arch(const struct step *step)
     return step_routine(step)->flow->arch;
 }
 
+/** Of a step that has them. */
+static inline struct step_notes *step_known_notes(const struct step *step)
+{
+    return &step_routine(step)->flow->note_pages.items[step->notes / NOTES_A_PAGE][step->notes % NOTES_A_PAGE];
+}
+
 /** The jumps to it that are known so far, newest first. */
 static inline struct link *step_inbound(const struct step *step)
 {
-    return step->is_target ? step_routine(step)->flow->notes.items[step->notes - 1].inbound : NULL;
+    return step->is_target ? step_known_notes(step)->inbound : NULL;
 }
 
 static inline uint64_t step_addr(const struct step *step)

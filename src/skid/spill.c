@@ -4,7 +4,7 @@
 
 enum { MAX_WAYS = 8 };
 
-static const struct threshold LARGE_PEAK = {100, 2e-3F};
+static const struct threshold LARGE_PEAK = {100, 2e-3F}, FAR_ECHO = {1, 5e-5F};
 
 /** The return with most samples of the function that a call names. */
 static struct step *usual_return(const struct step *call, uint32_t event)
@@ -69,7 +69,8 @@ void blame_spill(struct inquiry *inquiry)
     struct step *last = share.blamed;
     if (last->slow || (!step_routine(last)->near_stall && last->index >= processor->spill_reach))
         return;
-    for (unsigned distance = 1; distance <= processor->spill_reach; distance++) {
+    unsigned reach = peak_reaches(inquiry->skid, inquiry->weight, FAR_ECHO) ? processor->spill_reach : 1;
+    for (unsigned distance = 1; distance <= reach; distance++) {
         float peak;
         struct step *earlier = way_into(share.blamed, inquiry->event, &peak);
         if (!earlier || earlier == last || !share_step_back(&share, earlier))

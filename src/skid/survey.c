@@ -57,7 +57,9 @@ static void note_arrival(struct survey *survey, const struct arrival *arrival)
             note_foreseen(survey, seen);
     if (arrival->key.call)
         note_callee(survey, arrival->key.call, routine, arrival->weight);
-    precip_map_put(&survey->sampled, routine, NULL);
+    /* Arrivals come in the order of their addresses. */
+    if (!survey->sampled.len || survey->sampled.items[survey->sampled.len - 1].key != routine)
+        precip_map_put(&survey->sampled, routine, NULL);
 }
 
 static void note_routine(struct survey *survey, uint32_t id)
