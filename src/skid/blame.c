@@ -1,10 +1,11 @@
 /* The instruction that ran last is to blame, except where the samples around it show one of a few known patterns. */
+#include "skid/frequency.h"
 #include "skid/inquiry.h"
 #include "skid/stall.h"
 
 enum { RETIRE_GROUP = 8 };
 
-static const struct threshold GROUP_PEAK = {16, 5e-4F};
+static const struct threshold GROUP_PEAK = {16, 5e-4F}, ENTRY_PEAK = {100, 5e-3F};
 
 /** An interrupt that arrives as the kernel is entered is seen on the system call itself. */
 static void blame_kernel_entry(struct inquiry *inquiry)
@@ -69,11 +70,16 @@ static void spread_over_group(struct inquiry *inquiry)
             inquiry_take(inquiry, (struct share){.blamed = step}, each);
 }
 
-/** A mere guess at a caller gets the blame only if it is far likelier than the others, and can stall. */
-static bool is_believable(const struct arrival *arrival, const struct edge *edge)
+/**
+ * A mere guess at a caller gets the blame only if it can stall, and is far likelier than the others. A stall that
+ * stands out in the whole profile cannot be the callee's own, so there the likely callers share it.
+ */
+static bool is_believable(const struct skid *skid, const struct arrival *arrival, const struct edge *edge)
 {
-    return edge->from &&
-           (!edge->guessed || (2 * edge->weight > arrival->weight && step_stall(edge->from) == STALL_MEMORY));
+    if (!edge->from || !edge->guessed)
+        return edge->from;
+    bool is_shared = peak_reaches(skid, arrival->weight, ENTRY_PEAK) && frequency_shows_stall(arrival);
+    return (is_shared || 2 * edge->weight > arrival->weight) && step_stall(edge->from) == STALL_MEMORY;
 }
 
 void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame)
@@ -82,7 +88,7 @@ void blame_edge(const struct skid *skid, const struct arrival *arrival, const st
     struct inquiry inquiry = {skid, site->event, site->step, {.blamed = site->step}, edge->weight, edge->weight, blame};
     blame->count = 0;
     bool interrupted = site->treatment == TREAT_INTERRUPT;
-    if (is_believable(arrival, edge) && !(interrupted && site->step->repeats)) {
+    if (is_believable(skid, arrival, edge) && !(interrupted && site->step->repeats)) {
         share_step_back(&inquiry.last, edge->from);
         if (interrupted && edge->weight > 0) {
             blame_kernel_entry(&inquiry);

@@ -10,20 +10,38 @@ bool routine_is_variant(struct routine *routine)
     return !strncmp(routine_name(routine), "__", 2);
 }
 
-bool stub_names(struct routine *stub, struct routine *routine, bool exactly)
+bool routine_is_plt(struct routine *routine)
 {
-    const char *wanted = routine_name(stub), *name = routine_name(routine);
-    size_t length = strcspn(wanted, "@");
-    if (!wanted[length] || !length || routine_is_stub(routine))
-        return false;
-    if (!strncmp(name, wanted, length) && (!name[length] || name[length] == '@'))
-        return true;
-    if (exactly || !routine_is_variant(routine))
-        return false;
-    for (const char *at = name; (at = memmem(at, strlen(at), wanted, length)); at++)
-        if ((at == name || at[-1] == '_') && (!at[length] || at[length] == '_' || at[length] == '@'))
+    return routine_is_stub(routine) && strstr(routine_name(routine), "@plt");
+}
+
+struct link_name routine_link_name(struct routine *routine)
+{
+    /* The C library has one function for each pair, and its symbols prefer the second name. */
+    static const char *const synonyms[][2] = {{"free", "cfree"}, {"memcpy", "memmove"}, {"bcmp", "memcmp"}};
+    struct link_name name = {routine_name(routine), strcspn(routine_name(routine), "@")};
+    for (size_t i = 0; i < PRECIP_COUNT(synonyms); i++)
+        if (name.length == strlen(synonyms[i][0]) && !memcmp(name.text, synonyms[i][0], name.length))
+            return (struct link_name){synonyms[i][1], strlen(synonyms[i][1])};
+    return name;
+}
+
+static bool has_word(const char *name, struct link_name word)
+{
+    for (const char *at = name; (at = memmem(at, strlen(at), word.text, word.length)); at++)
+        if ((at == name || at[-1] == '_') && strchr("_@", at[word.length]))
             return true;
     return false;
+}
+
+bool stub_names(struct routine *stub, struct routine *routine, bool exactly)
+{
+    if (!routine_is_plt(stub) || routine_is_plt(routine))
+        return false;
+    struct link_name wanted = routine_link_name(stub), name = routine_link_name(routine);
+    if (wanted.length == name.length && !memcmp(wanted.text, name.text, name.length))
+        return true;
+    return !exactly && wanted.length && routine_is_variant(routine) && has_word(name.text, wanted);
 }
 
 static bool has_untabled_jump(struct routine *routine)
@@ -66,4 +84,10 @@ struct reach call_reach(const struct step *call)
             reach_target(&reach, routine->exits.items[k]);
     }
     return reach;
+}
+
+bool call_leads_to(const struct step *call, struct routine *routine)
+{
+    struct step *first = flow_step_at(step_routine(call)->flow, step_target(call));
+    return first && (step_routine(first) == routine || stub_names(step_routine(first), routine, false));
 }

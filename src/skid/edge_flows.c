@@ -54,7 +54,7 @@ static void estimate_flow(const struct survey *survey, const struct arrival *arr
         float assumed = edge->soft ? UNRELATED * total : edge->flow;
         edge->flow = (total * (inflow ? inflow->weight : 0) + PRIOR * assumed) / (source->foreseen + PRIOR);
         edge->soft = false;
-    } else if (edge->soft && routine_is_stub(step_routine(from))) {
+    } else if (edge->soft && routine_is_plt(step_routine(from))) {
         follow_stub(survey, step_routine(site->step), edge);
     }
     edge->flow *= part_in_context(survey, arrival, edge);

@@ -67,21 +67,10 @@ static void add_open_returns(struct search *search, struct step *call)
     size_t before = edge_count(search);
     struct reach reach = call_reach(call);
     for (size_t i = 0; i < reach.count; i++)
-        if (routine_is_stub(reach.routines[i]))
+        if (routine_is_plt(reach.routines[i]))
             add_named_returns(search, reach.routines[i]);
     if (edge_count(search) == before)
         add(search, NULL, true);
-}
-
-/** Whether the arrival has far more samples than the code after it. */
-static bool is_stalled(const struct search *search)
-{
-    enum { PEAK = 16 };
-    if (search->arrival->weight <= PEAK)
-        return false;
-    struct step *sampled = search->arrival->key.site->step, *next = step_after(sampled);
-    float usual = next && step_continues_block(next) ? frequency_of(next, search->event) : 0;
-    return search->arrival->weight > PEAK * (usual + 1);
 }
 
 /** A caller whose call takes all the time gets no samples itself. In a small program it can be looked for. */
@@ -107,7 +96,7 @@ static void guess_callers(struct search *search, const struct routine *entered, 
             add(search, link->from, false);
     if (edge_count(search) == before && calling)
         add_all(search, calling->indirect_calls, true);
-    if (edge_count(search) == before && is_stalled(search))
+    if (edge_count(search) == before && frequency_shows_stall(search->arrival))
         add_unsampled_callers(search);
     if (edge_count(search) == before)
         for (size_t i = 0; i < MAX_GUESSES && search->survey->indirect_calls[i].step; i++)
@@ -122,7 +111,7 @@ static void add_open_callers(struct search *search)
         if (frequency_of(link->from, search->event) || step_routine(link->from) == calling)
             add(search, link->from, false);
     struct namesakes stubs =
-        routine_is_stub(entered) ? (struct namesakes){0} : survey_namesakes(search->survey, entered);
+        routine_is_plt(entered) ? (struct namesakes){0} : survey_namesakes(search->survey, entered);
     for (size_t i = 0; i < stubs.count; i++)
         add_all(search, stubs.items[i]->indirect_jumps, false);
     for (size_t i = search->first_edge; i < search->skid->edges.len; i++)
@@ -180,12 +169,28 @@ static bool seems_idle(struct step *before, uint32_t event)
     return is_orphan ? step_stall(before) != STALL_MEMORY : before != first && step_stall(before) == STALL_NONE;
 }
 
+/** Whether none of the known ways in can have caused a peak. */
+static bool has_only_idle_edges(const struct search *search)
+{
+    struct step *sampled = search->arrival->key.site->step;
+    if (step_continues_block(sampled))
+        return seems_idle(sampled - 1, search->event);
+    for (size_t i = search->first_edge; i < search->skid->edges.len; i++) {
+        struct step *from = search->skid->edges.items[i].from;
+        if (!from || from->flow == FLOW_RETURN)
+            from = sampled - 1;
+        if (frequency_of(from, search->event) || (from->flow != FLOW_CALL && step_stall(from) != STALL_NONE))
+            return false;
+    }
+    return true;
+}
+
 /** A jump through memory can go to any label. It gets a peak that the code before cannot explain. */
 static void add_hidden_jumps(struct search *search)
 {
     struct step *sampled = search->arrival->key.site->step;
     const struct steps jumps = step_routine(sampled)->indirect_jumps;
-    if (!jumps.len || !step_continues_block(sampled) || !is_stalled(search) || !seems_idle(sampled - 1, search->event))
+    if (!jumps.len || step_is_first(sampled) || !frequency_shows_stall(search->arrival) || !has_only_idle_edges(search))
         return;
     bool found = false;
     for (size_t i = 0; i < jumps.len; i++) {
@@ -210,13 +215,13 @@ static void add_edges(struct search *search)
     for (const struct link *link = step_inbound(sampled); link != arrival->last_link; link = link->next)
         add(search, link->from, false);
     add_inflows(search);
-    add_hidden_jumps(search);
     if (arrival->openings & (OPEN_TAIL | OPEN_ORPHAN))
         add_open_jumps(search);
     if (arrival->openings & OPEN_CALLER)
         add_open_callers(search);
     if (arrival->openings & OPEN_RETURN)
         add_open_returns(search, sampled - 1);
+    add_hidden_jumps(search);
 }
 
 static void list_for_event(struct skid *skid, uint32_t event)

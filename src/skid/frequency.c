@@ -40,6 +40,17 @@ float frequency_of(struct step *step, uint32_t event)
     return site->frequency;
 }
 
+bool frequency_shows_stall(const struct arrival *arrival)
+{
+    enum { PEAK = 16 };
+    if (arrival->weight <= PEAK)
+        return false;
+    const struct skid_site *site = arrival->key.site;
+    struct step *next = step_after(site->step);
+    float usual = next && step_continues_block(next) ? frequency_of(next, site->event) : 0;
+    return arrival->weight > PEAK * (usual + 1);
+}
+
 struct step *frequency_other_arm(struct step *branch, const struct step *arm)
 {
     return step_addr(arm) == step_target(branch) ? step_after(branch)

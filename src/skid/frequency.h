@@ -14,5 +14,8 @@ float frequency_of_branch(struct step *branch, struct step *to, uint32_t event);
 /** How often code may have run although the samples do not show it, as happens beside a long stall. */
 float frequency_at_most(struct step *step, uint32_t event);
 
+/** Whether the arrival has far more samples than the code after it. */
+bool frequency_shows_stall(const struct arrival *arrival);
+
 /** The arm of a conditional branch that is not `arm`. NULL if it lies in another routine. */
 struct step *frequency_other_arm(struct step *branch, const struct step *arm);

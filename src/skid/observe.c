@@ -111,11 +111,20 @@ static struct code resolve(const struct skid_evidence *evidence, uint64_t run_ad
     return code.binary ? code : (struct code){0};
 }
 
-/** A chain that names a call to this very function has skipped no frame, unless the function calls itself. */
-static bool is_own_call(const struct step *call, const struct step *entry)
+/** Where an indirect jump or call goes; 0 unless it goes by a register that the sample holds. */
+static uint64_t target_in_register(struct step *step, const struct witness *witness)
 {
-    const struct routine *routine = step_routine(entry);
-    if (call->indirect || step_routine(call)->flow != routine->flow || step_target(call) != routine->start)
+    const struct operand *target = &step_insn(step)->src[0];
+    if (target->kind != OPERAND_REG || !witness_has(witness, target->reg))
+        return 0;
+    return witness_reg(witness, target->reg) & step_arch(step)->code_address_mask;
+}
+
+/** A chain whose call leads to this very function has skipped no frame, unless the function calls itself. */
+static bool is_own_call(struct step *call, const struct step *entry, const struct witness *witness)
+{
+    struct routine *routine = step_routine(entry);
+    if (!(call->indirect ? target_in_register(call, witness) == witness->ip : call_leads_to(call, routine)))
         return false;
     const struct link *link = flow_transfers_to(routine->flow, routine->start);
     while (link && step_routine(link->from) != routine)
@@ -133,7 +142,7 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
         uint64_t caller = return_address(evidence, witness, site->arch);
         struct code code = resolve(evidence, caller ? caller : evidence->caller);
         struct step *call = arrival_call_before(skid, code);
-        if (caller || (call && is_own_call(call, site->step)))
+        if (caller || (call && is_own_call(call, site->step, witness)))
             key.call = call;
         else
             key.outer_call = call;
@@ -145,15 +154,9 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
 /** A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
 static struct code foresee(struct step *step, const struct skid_evidence *evidence, const struct witness *witness)
 {
-    const struct arch *arch = step_arch(step);
     if (step->flow == FLOW_RETURN)
-        return resolve(evidence, return_address(evidence, witness, arch));
-    if (!step->indirect)
-        return (struct code){0};
-    const struct operand *target = &step_insn(step)->src[0];
-    if (target->kind != OPERAND_REG || !witness_has(witness, target->reg))
-        return (struct code){0};
-    return resolve(evidence, witness_reg(witness, target->reg) & arch->code_address_mask);
+        return resolve(evidence, return_address(evidence, witness, step_arch(step)));
+    return resolve(evidence, step->indirect ? target_in_register(step, witness) : 0);
 }
 
 static bool was_restarted(const struct witness *witness)

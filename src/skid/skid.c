@@ -174,8 +174,24 @@ static struct code return_address(const struct step *call)
     return call ? (struct code){step_routine(call)->flow->binary, step_end(call)} : (struct code){0};
 }
 
+/** Verdicts are mostly asked for in the order of their ids, and would each wait for three cache misses in a row. */
+static void prefetch_verdicts(const struct skid *skid, observation_id observation)
+{
+    enum { NEAR = 4, FAR = 8 };
+    if (observation + FAR >= skid->observations.len)
+        return;
+    const struct observation *near = skid->observations.items[observation + NEAR],
+                             *far = skid->observations.items[observation + FAR];
+    __builtin_prefetch(&far->site);
+    __builtin_prefetch(&far->shares);
+    __builtin_prefetch(&near->site->raw);
+    __builtin_prefetch(near->prev);
+    __builtin_prefetch(skid->shares.items + near->shares.first);
+}
+
 struct skid_verdict skid_verdict(const struct skid *skid, observation_id observation, unsigned lot)
 {
+    prefetch_verdicts(skid, observation);
     const struct observation *seen = skid->observations.items[observation];
     struct skid_verdict verdict = {seen->site->raw, step_code(seen->prev), seen->how,
                                    .confidence = seen->how != HOW_RAW, .next_lot = SKID_LOTS};

@@ -45,8 +45,8 @@ static void note_indirect_call(struct survey *survey, struct step *call)
 
 static uint32_t name_hash(struct routine *routine)
 {
-    const char *name = routine_name(routine);
-    return precip_hash(name, strchrnul(name, '@') - name);
+    struct link_name name = routine_link_name(routine);
+    return precip_hash(name.text, name.length);
 }
 
 static void note_arrival(struct survey *survey, const struct arrival *arrival)
@@ -65,7 +65,7 @@ static void note_arrival(struct survey *survey, const struct arrival *arrival)
 static void note_routine(struct survey *survey, uint32_t id)
 {
     struct routine *routine = survey->sampled.items[id].key;
-    if (routine_is_stub(routine))
+    if (routine_is_plt(routine))
         precip_vec_push(&survey->stubs, routine);
     if (routine_is_variant(routine))
         precip_vec_push(&survey->variants, routine);
@@ -105,7 +105,7 @@ bool survey_has_samples(const struct survey *survey, struct routine *routine)
 
 static void offer_namesake(struct namesakes *found, struct routine *routine, struct routine *other, bool exactly)
 {
-    bool matches = routine_is_stub(routine) ? stub_names(routine, other, exactly) : stub_names(other, routine, exactly);
+    bool matches = routine_is_plt(routine) ? stub_names(routine, other, exactly) : stub_names(other, routine, exactly);
     if (matches && found->count < MAX_GUESSES)
         found->items[found->count++] = other;
 }
@@ -117,7 +117,7 @@ struct namesakes survey_namesakes(const struct survey *survey, struct routine *r
         offer_namesake(&found, routine, survey->sampled.items[id].key, true);
     if (found.count)
         return found;
-    if (routine_is_stub(routine))
+    if (routine_is_plt(routine))
         precip_vec_each (variant, &survey->variants)
             offer_namesake(&found, routine, *variant, false);
     else if (routine_is_variant(routine))
