@@ -97,7 +97,8 @@ struct precip_error *archive_pack(const char *path, const struct archive_content
 
 static struct precip_error *damaged(const char *path)
 {
-    return precip_error_new(EINVAL, "%s is damaged, or was not made by `precip archive`", path);
+    return precip_error_new(EINVAL, "%s is damaged, or was not made by `precip archive` of this or an earlier release",
+                            path);
 }
 
 /* Only what was kept may come from outside, and never a derived table. Cuts `member` into the key and the name. */

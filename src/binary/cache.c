@@ -8,6 +8,7 @@
 #include "base/map.h"
 
 #define DEFAULT_LIMIT (UINT64_C(2) << 30)
+/* "pcpcach1". Archives hold entries too, so a new layout or checksum needs a new digit, and a reader for the old. */
 #define TRAILER_MAGIC UINT64_C(0x3168636163706370)
 
 enum {

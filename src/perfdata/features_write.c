@@ -135,7 +135,7 @@ static bool write_section(const struct recording *recording, uint32_t id, pack_b
     case FEATURE_GROUP_DESC:
         return write_groups(recording, out);
     case FEATURE_PRECIP:
-        pack_u64(out, recording->corrected ? PRECIP_FLAG_CORRECTED : 0);
+        pack_u64(out, (uint64_t)PRECIP_FORMAT_VERSION << 32 | (recording->corrected ? PRECIP_FLAG_CORRECTED : 0));
         return true;
     default:
         return copy_feature(recording, id, out);

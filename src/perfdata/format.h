@@ -56,12 +56,13 @@ enum feature {
     FEATURE_CLOCK_DATA = 29,
     FEATURE_END_IN_PERF_6_1 = 32,
     FEATURE_END_KNOWN = 35,
-    FEATURE_PRECIP = 240, /* one u64 of PRECIP_FLAG_* */
+    FEATURE_PRECIP = 240, /* one u64: PRECIP_FORMAT_VERSION in the high half, PRECIP_FLAG_* in the low */
     /** No contents. It says that a copy of the feature table lies just before the data. */
     FEATURE_PRECIP_UNFINISHED = 241,
 };
 
-enum { PRECIP_FLAG_CORRECTED = 1 };
+/** The version says what the rest of precip's data means. Readers pass over flags and words that they do not know. */
+enum { PRECIP_FORMAT_VERSION = 1, PRECIP_FLAG_CORRECTED = 1 };
 
 /** What older kernel headers lack, and the types that perf itself adds. */
 enum record_type {

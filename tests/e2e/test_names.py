@@ -45,12 +45,17 @@ class Layouts(NamesCase):
             raise unittest.SkipTest("this kernel does not run 32-bit programs") from error
         self.check_both_segments(*flags)
 
+    def sampled_symbols(self, program):
+        self.record(program, flags=["-F", "10000"])
+        return self.shares() + self.shares("symbol", "--skid=off")
+
     def test_plt_stubs(self):
         variants = [[], ["-Wl,-z,now"], ["-static"]] + [["-Wl,-z,ibtplt"]] * (os.uname().machine == "x86_64")
         for flags in variants:
             with self.subTest(flags=flags):
-                self.record(self.compile("names/library_calls.c", *flags), flags=["-F", "10000"])
-                self.assertIn("strlen@plt", self.shares() + self.shares("symbol", "--skid=off"))
+                program = self.compile("names/library_calls.c", *flags)
+                # A stub is one jump, and in some runs no interrupt ever lands on it or after it.
+                self.assertTrue(any("strlen@plt" in self.sampled_symbols(program) for _ in range(10)))
 
     def test_vdso_functions_have_names_and_callers(self):
         self.record(self.compile("names/library_calls.c"), "time", flags=["-g"])
