@@ -104,6 +104,15 @@ static void set_stacks(const struct plan_context *context, struct perf_event_att
     }
 }
 
+/* A second set of registers makes every sample 5% dearer, and is of use only where there is code to correct. */
+static bool needs_kernel_registers(const struct plan_context *context, const struct precip_event_spec *spec)
+{
+    const struct perf_event_attr *attr = &spec->attr;
+    if (attr->exclude_kernel || !context->kernel.samples_kernel || spec->driver || is_probe(spec))
+        return false;
+    return context->kernel.shows_code || attr->exclude_user || attr->precise_ip || spec->most_precise;
+}
+
 static void set_fields(const struct plan_context *context, struct precip_event_spec *spec)
 {
     const struct record_options *options = context->options;
@@ -113,7 +122,7 @@ static void set_fields(const struct plan_context *context, struct precip_event_s
         return;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | options->extra_fields;
     attr->sample_regs_user = arch_host()->sample_regs_mask;
-    if (!attr->exclude_kernel && context->kernel.samples_kernel && !spec->driver && !is_probe(spec)) {
+    if (needs_kernel_registers(context, spec)) {
         attr->sample_type |= PERF_SAMPLE_REGS_INTR;
         attr->sample_regs_intr = attr->sample_regs_user;
     }

@@ -7,6 +7,7 @@
 struct kernel_abilities {
     bool denied;
     bool samples_kernel;
+    bool shows_code;  /* its own, in /proc/kcore */
     bool build_ids;   /* in MMAP2 records, from Linux 5.12 */
     bool counts_lost; /* PERF_FORMAT_LOST, from Linux 6.0 */
 };

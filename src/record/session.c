@@ -175,6 +175,7 @@ struct precip_error *session_open(struct session *session, const struct record_o
         return precip_error_new(ENOTSUP, "precip records only on x86-64 and arm64");
     PRECIP_TRY(targets_open(&options->target, argv, &session->targets));
     session->context = (struct plan_context){options, session->targets, hardware_probe(), probe_kernel()};
+    session->context.kernel.shows_code = !access("/proc/kcore", R_OK);
     PRECIP_TRY(open_events(session, takes_aux));
     if (session->plan.has_aux && !takes_aux)
         return precip_error_new(ENOTSUP, "Arm SPE can only be recorded to a file: use 'precip record'");

@@ -115,7 +115,8 @@ static struct frame frame_after(const struct arch *arch, const struct frame *fra
 
 static struct rule rule_of_frame(const struct arch *arch, struct precip_arena *arena, const struct frame *frame)
 {
-    bool by_sp = frame->sp != NOT_KNOWN;
+    /* One path does not tell where the stack pointer is after a loop that pushes, or a callee that pops. */
+    bool by_sp = frame->sp != NOT_KNOWN && frame->fp == NOT_KNOWN;
     if ((!by_sp && frame->fp == NOT_KNOWN) || frame->return_address == NOT_KNOWN || frame->callers_fp == NOT_KNOWN)
         return (struct rule){.kind = RULE_NONE};
     struct rule rule = {.kind = RULE_FRAME,

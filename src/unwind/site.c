@@ -5,6 +5,7 @@ enum {
     MAX_CALL_BYTES = 8,
     USUAL_CALL_BYTES = 5,
     MAX_FORWARDER_INSNS = 64,
+    MAX_FORWARDER_BRANCHES = 3,
 };
 
 static const struct site GARBAGE = {.arrival = ARRIVED_BY_MISTAKE};
@@ -80,6 +81,7 @@ static void describe_planted(struct sites *sites, struct code code, struct site 
 static void describe(struct sites *sites, struct code code, bool interrupted, struct site *site)
 {
     struct insn call;
+    site->callee_forwards = TRUTH_UNKNOWN;
     site->arrival = interrupted ? ARRIVED_BY_INTERRUPT : ARRIVED_UNCHECKED;
     if (!binary_elf(code.binary)) {
         site->rule.kind = RULE_NO_BINARY;
@@ -104,9 +106,14 @@ static const struct site *site_outside_files(struct code code, bool interrupted)
     return interrupted ? &UNMAPPED : &GARBAGE;
 }
 
+static struct site_key key_of(struct code code, bool interrupted)
+{
+    return (struct site_key){code.binary, code.addr << 1 | interrupted};
+}
+
 const struct site *sites_get(struct sites *sites, struct code code, bool interrupted)
 {
-    struct site_key key = {code.binary, code.addr << 1 | interrupted};
+    struct site_key key = key_of(code, interrupted);
     struct site *site = precip_map_find(&sites->known, key);
     if (site)
         return site;
@@ -123,17 +130,31 @@ const struct site *sites_get(struct sites *sites, struct code code, bool interru
     return site;
 }
 
-bool sites_may_call_generated(struct sites *sites, struct code return_address)
+/* Whether some short path leaves through a pointer. Only a few branches are taken, and none after a call. */
+static bool forwards(const struct arch *arch, struct binary *binary, uint64_t addr, int branches_left)
 {
-    enum arrival arrival = sites_get(sites, return_address, false)->arrival;
     struct insn insn;
-    if (arrival != ARRIVED_BY_DIRECT_CALL || !call_before(sites->arch, return_address, &insn))
-        return arrival < ARRIVED_AT_ENTRY;
-    uint64_t addr = insn.target;
-    for (int i = 0; i < MAX_FORWARDER_INSNS && scan_at(sites->arch, return_address.binary, addr, &insn); i++) {
+    for (int i = 0; i < MAX_FORWARDER_INSNS && scan_at(arch, binary, addr, &insn); i++) {
         if (insn.flow == FLOW_RETURN || (insn.flow == FLOW_JUMP && insn.indirect))
             return insn.flow == FLOW_JUMP;
+        if (insn.flow == FLOW_CALL)
+            branches_left = 0;
+        if (insn.flow == FLOW_BRANCH && branches_left && forwards(arch, binary, insn.target, branches_left - 1))
+            return true;
         addr = insn.flow == FLOW_JUMP ? insn.target : addr + insn.length;
     }
     return false;
+}
+
+bool sites_may_call_generated(struct sites *sites, struct code return_address)
+{
+    enum arrival arrival = sites_get(sites, return_address, false)->arrival;
+    if (arrival != ARRIVED_BY_DIRECT_CALL)
+        return arrival < ARRIVED_AT_ENTRY;
+    struct site *site = precip_map_find(&sites->known, key_of(return_address, false));
+    struct insn call;
+    if (site->callee_forwards == TRUTH_UNKNOWN && call_before(sites->arch, return_address, &call))
+        site->callee_forwards =
+            forwards(sites->arch, return_address.binary, call.target, MAX_FORWARDER_BRANCHES) ? TRUTH_YES : TRUTH_NO;
+    return site->callee_forwards == TRUTH_YES;
 }

@@ -20,7 +20,8 @@ struct site {
         uint64_t addr_and_kind;
     } key;
     struct rule rule;
-    uint8_t arrival; /* enum arrival */
+    uint8_t arrival;         /* enum arrival */
+    uint8_t callee_forwards; /* enum truth: of a direct call, found on first need */
 };
 
 struct sites {

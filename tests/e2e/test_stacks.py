@@ -6,7 +6,7 @@ import shutil
 import sys
 
 from recording import RecordingCase
-from support import BUILD, PROGRAMS, need
+from support import BUILD, PROGRAMS, need, need_arch
 
 DEEP = ["spin", "spin_to_the_end", *["descend"] * 60, "deep"]
 
@@ -137,6 +137,12 @@ class Shapes(StackCase):
         self.assertEqual({tuple(sample.names[2:4]) for sample in self.stacks_in("spin", samples)},
                          {("generated", "main")})
         self.assertGreater(sum(sample.names[1:3] == ["generated", "main"] for sample in samples), 10)
+
+    def test_generated_code_under_an_interpreter_without_unwind_tables(self):
+        need_arch("x86_64")
+        self.record("-g", self.frames, "interpreted", "0.05")
+        self.assertEqual({tuple(sample.names[3:6]) for sample in self.stacks_in("spin")},
+                         {("interprets", "interpreted", "main")})
 
     def test_a_coroutine_ends_at_its_own_bottom(self):
         self.record("-g", self.frames, "coroutine", "0.05")

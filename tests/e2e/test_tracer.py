@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from sandbox import SandboxCase, proc_number
-from support import PRECIP, need_arch
+from support import PRECIP, PROGRAMS, need, need_arch
 
 PERIOD_MS = 1000 / 499
 
@@ -142,6 +142,15 @@ class ThreadsAndChildren(TracerCase):
         self.record(self.tasks, "orphan", 1, 100)
         self.assertGreater(self.shares()["spin"], 85)
 
+    def test_a_go_program_has_names_and_stacks(self):
+        need("go")
+        self.sh("go", "build", "-o", "sorter", PROGRAMS / "sorter.go")
+        self.record("-g", "-F", 2000, "./sorter")
+        folded = self.precip("export", "-i", "traced.data", "--format", "folded").stdout.splitlines()
+        stacks = [line for line in folded if ";main.arrange" in line]
+        self.assertTrue(stacks)
+        self.assertGreater(sum(";runtime.goexit" in stack for stack in stacks), 0.9 * len(stacks))
+
     def test_a_thread_that_execs_is_followed(self):
         self.record(self.tasks, "thread-exec", 1, 40)
         self.assertGreater(self.shares()["heavy"], 60)
@@ -218,6 +227,9 @@ class TheProgramSeesNothing(TracerCase):
 
     def test_ignored_signals_stay_ignored(self):
         self.check("ignored")
+
+    def test_ignored_signals_fail_no_wait_of_another_thread(self):
+        self.check("woken")
 
     def test_tasks_may_be_killed_at_any_moment(self):
         self.record("-F", 5000, self.tasks, "massacre", 150, 0)

@@ -195,6 +195,20 @@ FUNCTION void generated(void)
     } while (goes_on());
 }
 
+#ifdef __x86_64__
+/* As in V8's built-in code: no unwind tables, a frame that a loop fills, and a call that a branch passes on. */
+void interprets(void (*argument)(void), void *code, long slots);
+__asm__(".text\n.type passes_on,@function\npasses_on: test %rsi,%rsi\n jnz 1f\n ret\n1: jmp *%rsi\n"
+        ".size passes_on,.-passes_on\n"
+        ".globl interprets\n.type interprets,@function\ninterprets: push %rbp\n mov %rsp,%rbp\n jmp 2f\n"
+        "1: push $0\n2: dec %rdx\n jge 1b\n call passes_on\n leave\n ret\n.size interprets,.-interprets\n");
+
+FUNCTION void interpreted(void)
+{
+    interprets(spin_to_the_end, generate(FRAMED, sizeof(FRAMED)), 4);
+}
+#endif
+
 #ifdef __GLIBC__
 FUNCTION void coroutine(void)
 {
@@ -235,6 +249,10 @@ int main(int argc, char **argv)
         signalled();
     if (all || !strcmp(shape, "generated"))
         generated();
+#ifdef __x86_64__
+    if (!strcmp(shape, "interpreted"))
+        interpreted();
+#endif
     if (!strcmp(shape, "sparse"))
         descend_sparsely(1);
     if (!strcmp(shape, "threads"))

@@ -133,6 +133,39 @@ static void ignored(void)
     expect(failed, true, "epoll_wait with a handler");
 }
 
+static void send_ignored_signals(pid_t process)
+{
+    for (int i = 0; i < SIGNALS / 3; i++) {
+        kill(process, SIGCHLD);
+        usleep(1100);
+    }
+    _exit(0);
+}
+
+static void *count_failed_waits(void *failures)
+{
+    struct epoll_event event;
+    for (int poller = epoll_create1(0);;)
+        *(volatile int *)failures += epoll_wait(poller, &event, 1, 1) < 0;
+    return NULL;
+}
+
+/* A signal that comes while the first thread is stopped wakes the other one, though the first may then take it. */
+static void woken(void)
+{
+    static int failures;
+    pthread_t thread;
+    pid_t self = getpid();
+    if (!fork())
+        send_ignored_signals(self);
+    pthread_create(&thread, NULL, count_failed_waits, &failures);
+    while (!waitpid(-1, NULL, WNOHANG)) {
+        for (volatile int i = 0; i < BIG; i++) {
+        }
+    }
+    expect(failures > 3 ? failures : 0, 0, "the count of failed waits"); /* a narrow race remains */
+}
+
 static void jobs(void)
 {
     int status;
@@ -164,8 +197,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {
-        {"waits", waits}, {"transfers", transfers}, {"signals", signals}, {"ignored", ignored}, {"jobs", jobs}};
+    } modes[] = {{"waits", waits},     {"transfers", transfers}, {"signals", signals},
+                 {"ignored", ignored}, {"woken", woken},         {"jobs", jobs}};
     socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
     for (size_t i = 0; argc == 2 && i < sizeof(modes) / sizeof(modes[0]); i++) {
         if (!strcmp(argv[1], modes[i].name)) {

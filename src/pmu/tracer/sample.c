@@ -14,7 +14,7 @@ enum {
 /* A debt is spread over several stops, so that no one place gets it all. An old one says nothing of the present. */
 #define MAX_PAYMENT_NS (10 * PRECIP_NS_PER_MS)
 #define MAX_DEBT_NS (100 * PRECIP_NS_PER_MS)
-#define RETURN_NS (300 * PRECIP_NS_PER_US)
+#define RETURN_NS (250 * PRECIP_NS_PER_US)
 #define SYSTEM_TIME_STEP_NS (10 * PRECIP_NS_PER_MS)
 
 /**
@@ -25,7 +25,7 @@ enum {
 static bool call_took_the_time(const struct tracee *tracee, const struct tracee_call *call, bool waited)
 {
     /* The thread that the tracer has displaced is back at once; others were preempted earlier. */
-    bool was_displaced = tracee->displaced && precip_now_ns() - tracee->ticked_ns < RETURN_NS;
+    bool was_displaced = tracee->displaced && precip_now_ns() - tracee->active_ns < RETURN_NS;
     return call->result != -EINTR && !precip_tracee_restarts(call->result) && (!waited || was_displaced) &&
            tracee->charged_system_ns < tracee->stat.own.system_ns + SYSTEM_TIME_STEP_NS;
 }

@@ -152,8 +152,10 @@ static void mend_unless_handled(struct tracee *tracee, const struct user_regs_st
         return;
     bool handled = is_handled(tracee->tid, signal);
     tracee->handled_sp = handled ? values[TRACEE_SP] : 0;
-    if (!handled && !after_handler)
-        precip_mend_begin(&tracee->mend, tracee->tid, regs, call, call_began_ns(tracee));
+    if (handled || after_handler)
+        return;
+    precip_mend_begin(&tracee->mend, tracee->tid, regs, call, call_began_ns(tracee));
+    tracee->waits_fail |= call->result == -EINTR;
 }
 
 /** A stop between two instructions of the program: for a tick, or for `signal`. */
@@ -161,6 +163,8 @@ static void on_pause(struct tracer *tracer, struct tracee *tracee, int signal)
 {
     struct user_regs_struct regs;
     struct tracee_call call;
+    if (signal && tracee->process->threads > 1 && !is_handled(tracee->tid, signal))
+        tracee->process->ignored_signal_ns = precip_now_ns();
     if (tracee->mend.stage != MEND_NONE) {
         tracee->mend.bare_failures = 0;
         if (is_handled(tracee->tid, signal))
@@ -217,6 +221,7 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int signal, in
     /* Until it gets a CPU again it stands where it was stopped, which says nothing of where its time goes. */
     if (event != PTRACE_EVENT_STOP && tracee->counters && precip_tracee_read_times(tracee))
         tracee->rested_turns = tracee->times.turns;
+    precip_tracer_guard_others(tracer, tracee, is_signal);
     resume(tracer, tracee, is_signal ? signal : 0);
 }
 

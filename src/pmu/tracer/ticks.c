@@ -50,7 +50,7 @@ static void look(struct tracer *tracer, struct tracee *tracee, uint64_t now_ns)
 static bool sweep_reaches(struct tracee *tracee, unsigned *looks_left)
 {
     struct tracee_process *process = tracee->process;
-    if (!process->sweep_ns || tracee->swept_ns == process->sweep_ns)
+    if (tracee->swept_ns == process->sweep_ns)
         return false;
     if (!*looks_left) {
         process->sweep_unfinished = true;
@@ -72,22 +72,45 @@ static void plan_sweep(struct tracee_process *process)
         process->sweep_ns = process->clock_ns;
 }
 
+static bool is_watched(const struct tracee *tracee)
+{
+    return tracee->state == TRACEE_RUNNING && precip_tracee_period(tracee);
+}
+
+static void sweep(struct tracer *tracer, uint64_t now_ns)
+{
+    unsigned looks_left = SWEEP_LOOKS_PER_TICK;
+    precip_vec_each (slot, &tracer->tracees) {
+        struct tracee *tracee = slot->tracee;
+        if (tracee->dormant && tracee->process->sweep_ns && is_watched(tracee) && sweep_reaches(tracee, &looks_left))
+            look(tracer, tracee, now_ns);
+    }
+}
+
+/* Leaves out those that this tick has found to have run. */
+static void look_at_awake(struct tracer *tracer, uint64_t now_ns, bool were_running)
+{
+    precip_vec_each (slot, &tracer->tracees) {
+        struct tracee *tracee = slot->tracee;
+        if (!tracee->dormant && tracee->active_ns <= now_ns && (tracee->stat.state == 'R') == were_running &&
+            is_watched(tracee))
+            look(tracer, tracee, now_ns);
+        tracee->process->has_dormant |= tracee->dormant;
+    }
+}
+
 void precip_tracer_tick(struct tracer *tracer)
 {
     uint64_t now_ns = precip_now_ns();
-    unsigned looks_left = SWEEP_LOOKS_PER_TICK;
     /* The clocks come first, so that the threads read afterwards explain all that they ran. */
     precip_vec_each (process, &tracer->processes) {
         (*process)->clock_ns = (*process)->has_dormant ? precip_process_cpu_ns((*process)->pid) : 0;
         (*process)->has_dormant = (*process)->sweep_unfinished = false;
     }
-    precip_vec_each (slot, &tracer->tracees) {
-        struct tracee *tracee = slot->tracee;
-        if (tracee->state == TRACEE_RUNNING && (!tracee->dormant || sweep_reaches(tracee, &looks_left)) &&
-            precip_tracee_period(tracee))
-            look(tracer, tracee, now_ns);
-        tracee->process->has_dormant |= tracee->dormant;
-    }
+    /* An interrupted thread stands still until the tick is over, so those that are likely to run come last. */
+    sweep(tracer, now_ns);
+    look_at_awake(tracer, now_ns, false);
+    look_at_awake(tracer, now_ns, true);
     precip_vec_each (process, &tracer->processes)
         plan_sweep(*process);
 }

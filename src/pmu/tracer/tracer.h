@@ -5,6 +5,7 @@
  *   driver.c   what the engine calls          thread.c   the tracing thread: its start, its loop, its end
  *   tasks.c    the table of tracees           stops.c    what each ptrace stop means
  *   ticks.c    whom to interrupt              sample.c   what an interrupted thread is charged, and its sample
+ *   woken.c    threads that a signal woke in vain
  */
 #pragma once
 
@@ -22,7 +23,9 @@ struct tracee_process {
     /* Its CPU clock tells when a dormant thread has woken, without a look at each. */
     bool has_dormant, sweep_unfinished;
     uint64_t clock_ns, explained_ns;
-    uint64_t sweep_ns; /* the clock when the search under way began, or 0 */
+    uint64_t sweep_ns;          /* the clock when the search under way began, or 0 */
+    uint64_t ignored_signal_ns; /* when one of its threads last took a signal that it has no handler for */
+    bool woken_caught;          /* for the signal that is pending for it */
 };
 
 enum tracee_state {
@@ -51,6 +54,7 @@ struct tracee {
     uint64_t swept_ns;              /* the last search that looked at it */
     bool displaced;                 /* that tick came on time and on its CPU, so the tracer may have preempted it */
     bool dormant;
+    bool waits_fail; /* it has been seen in a call that a stop fails with EINTR */
 };
 
 /** The driver's part of a counter. */
@@ -138,6 +142,11 @@ void precip_tracer_handle(struct tracer *tracer, const siginfo_t *report);
 
 /** Deals with the tracees that no report will come for. */
 void precip_tracer_tidy(struct tracer *tracer);
+
+/* ---- woken.c ---- */
+
+/** Call it before a stopped tracee goes on, as it may then take a signal that was to wake another thread. */
+void precip_tracer_guard_others(struct tracer *tracer, const struct tracee *tracee, bool has_signal);
 
 /* ---- ticks.c and sample.c ---- */
 
