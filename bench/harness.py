@@ -105,7 +105,7 @@ class Bench:
         return Timing(statistics.median(t.seconds for t in timings[1:]), max(t.peak_mb for t in timings[1:]))
 
     def compare(self, job: str, args: Argv, peer: Optional[Argv] = None, cold: bool = False) -> None:
-        """Times `precip ARGS` beside `peer`, which defaults to perf with the same arguments. `cold` adds a first run."""
+        """Times `precip ARGS` beside `peer`, by default perf with the same arguments. `cold` adds a first run."""
         peer = peer or [self.perf, *args]
         self.need(peer[0])
         theirs = self.time(peer)

@@ -14,6 +14,7 @@ def run(bench: Bench) -> None:
     bench.compare("B: report --no-inline", ["report", "-i", b, "--stdio", "--no-inline"], cold=True)
     bench.compare("B: script", ["script", "-i", b], cold=True)
     for ending in ("svg", "html", "pb.gz", "json"):
-        bench.figure(f"A: export -o profile.{ending}", str(bench.time([PRECIP, "export", "-i", a, "-o", f"a.{ending}"])))
+        timing = bench.time([PRECIP, "export", "-i", a, "-o", f"a.{ending}"])
+        bench.figure(f"A: export -o profile.{ending}", str(timing))
     bench.compare("B: export --format folded", ["export", "-i", b, "--format", "folded"],
                   ["samply", "import", "-s", "-n", "-o", "samply.json", b], cold=True)

@@ -5,8 +5,11 @@ from pathlib import Path
 from harness import MIXED, PRECIP, PYTHON, ROOT, Bench
 
 PROGRAMS = ROOT / "tests" / "programs"
+THREADS = ROOT / "bench" / "workloads" / "threads.c"
+LEDGER = PROGRAMS / "ledger.cc"
 DWARF = ("--call-graph", "dwarf")
-PARALLEL_BUILD = "seq 700 | xargs -P 8 -I {} sh -c 'echo \"int f{}(int x) { return x * {}; }\" | cc -O2 -xc -c -o /dev/null -'"
+PARALLEL_BUILD = ("seq 700 | xargs -P 8 -I {} sh -c "
+                  "'echo \"int f{}(int x) { return x * {}; }\" | cc -O2 -xc -c -o /dev/null -'")
 
 
 def for_seconds(seconds: int, program: Path) -> list[str]:
@@ -15,13 +18,13 @@ def for_seconds(seconds: int, program: Path) -> list[str]:
 
 def recordings(bench: Bench) -> dict[str, Path]:
     bench.need("g++", "clang++", "rustc")
-    cxx = bench.input("ledger", lambda out: bench.run("g++", "-O2", "-g", PROGRAMS / "ledger.cc", "-o", out))
+    cxx = bench.input("ledger", lambda out: bench.run("g++", "-O2", "-g", LEDGER, "-o", out))
     rust = bench.input("tokens", lambda out: bench.run("rustc", "-O", "-g", PROGRAMS / "tokens.rs", "-o", out))
-    threads = bench.input("threads", lambda out: bench.run("cc", "-O2", "-g", ROOT / "bench/workloads/threads.c", "-o", out))
+    threads = bench.input("threads", lambda out: bench.run("cc", "-O2", "-g", THREADS, "-o", out))
     return {
         "tiny": bench.perf_recording("tiny.data", "ls", "-lR", ROOT / "src"),
         "C++": bench.perf_recording("cxx.data", *DWARF, *for_seconds(3, cxx)),
-        "clang": bench.perf_recording("clang.data", "-g", "clang++", "-O2", "-c", PROGRAMS / "ledger.cc", "-o", "/dev/null"),
+        "clang": bench.perf_recording("clang.data", "-g", "clang++", "-O2", "-c", LEDGER, "-o", "/dev/null"),
         "Rust": bench.perf_recording("rust.data", *DWARF, *for_seconds(3, rust)),
         "2,800 processes": bench.perf_recording("build.data", "-g", "sh", "-c", PARALLEL_BUILD),
         "400 threads": bench.perf_recording("threads.data", "-g", threads),
@@ -53,4 +56,5 @@ def run(bench: Bench) -> None:
         compare_commands(bench, name, path)
     tenth = bench.perf_recording("A-tenth.data", "-e", "cpu-clock", "-F", "25000", "-g", PYTHON, MIXED, "6")
     for name, path in (("150,000 samples", tenth), ("1.5 million samples", bench.input_a())):
-        bench.figure(f"flat report of {name}", str(bench.time([PRECIP, "report", "-i", path, "--no-children", "-g", "none"])))
+        timing = bench.time([PRECIP, "report", "-i", path, "--no-children", "-g", "none"])
+        bench.figure(f"flat report of {name}", str(timing))

@@ -22,7 +22,8 @@ static struct precip_arena_block *new_block(size_t arena_size, size_t *size)
     block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED)
         precip_out_of_memory();
-    madvise(block, mapped, MADV_HUGEPAGE);
+    /* A few bytes more than whole huge pages are not worth clearing another. */
+    madvise(block, MAX(*size / HUGE_PAGE, 1) * HUGE_PAGE, MADV_HUGEPAGE);
     block->mapped = mapped;
     *size = mapped - sizeof(*block);
     return block;

@@ -1,6 +1,6 @@
 #include "profile/classify.h"
 
-enum { SPOT_SETS = 1 << 15, SPOT_WAYS = 2, CACHE_LINE = 64 };
+enum { FEWEST_SETS = 1 << 8, MOST_SETS = 1 << 15, FILE_BYTES_A_SET = 256, SPOT_WAYS = 2, CACHE_LINE = 64 };
 
 /* An address as one thread saw it while its mappings stood still. A set of them fills one cache line. */
 struct spot {
@@ -106,7 +106,8 @@ static __attribute__((noinline)) void observe_again(struct profile_source *sourc
 static struct spot *set_of(const struct profile_source *source, const struct spot_key *key, uint64_t ip)
 {
     enum { SCATTER = 0x9e37 };
-    return source->spots + (ip + (ip / SPOT_SETS + key->thread_mark + key->event) * SCATTER) % SPOT_SETS * SPOT_WAYS;
+    return source->spots +
+           ((ip + (ip / MOST_SETS + key->thread_mark + key->event) * SCATTER) & (source->spot_sets - 1)) * SPOT_WAYS;
 }
 
 static bool is_spot_of(const struct spot *spot, const struct spot_key *key)
@@ -140,13 +141,17 @@ static inline __attribute__((always_inline)) struct spot *spot_of(struct profile
 
 void classify_start(struct profile_source *source)
 {
-    char *memory = precip_arena_alloc(&source->spot_memory, SPOT_SETS * SPOT_WAYS * sizeof(struct spot) + CACHE_LINE);
+    uint64_t wanted = source->reader ? reader_stats(source->reader)->bytes_total / FILE_BYTES_A_SET : MOST_SETS / 4;
+    for (source->spot_sets = FEWEST_SETS; source->spot_sets < MIN(wanted, MOST_SETS);)
+        source->spot_sets *= 2;
+    char *memory =
+        precip_arena_alloc(&source->spot_memory, source->spot_sets * SPOT_WAYS * sizeof(struct spot) + CACHE_LINE);
     source->spots = (struct spot *)roundup((uintptr_t)memory, CACHE_LINE);
 }
 
 void classify_finish(struct profile_source *source)
 {
-    for (size_t i = 0; !source->in_portions && i < SPOT_SETS * SPOT_WAYS; i++)
+    for (size_t i = 0; !source->in_portions && i < source->spot_sets * SPOT_WAYS; i++)
         flush_spot(source, &source->spots[i]);
     precip_arena_fini(&source->spot_memory);
 }

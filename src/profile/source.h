@@ -33,6 +33,7 @@ struct profile_source {
     uint64_t records;
     struct space *nowhere; /* for guests and hypervisors */
     struct spot *spots;    /* recent addresses, with their tallies */
+    size_t spot_sets;      /* a power of two */
     struct precip_arena spot_memory;
     struct sample_callers callers; /* of the latest sample */
 };
