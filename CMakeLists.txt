@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(precip VERSION 0.1.0 DESCRIPTION "Linux profiler that blames the right instruction" LANGUAGES C)
 
 set(PRECIP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

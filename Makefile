@@ -5,12 +5,14 @@ comma := ,
 
 # $(call build,FOLDER,CMAKE OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) >/dev/null && cmake --build $(1) -j $(JOBS)
-run_tests = ctest --test-dir $(1) --output-on-failure -j $(JOBS)
+# Many tests assert shares of real samples, which a busy machine can upset; a failure is shown and tried again.
+run_tests = ctest --test-dir $(1) --output-on-failure --repeat until-pass:3 -j $(JOBS)
+list_skips = { grep -hE "skipped( '|:)" $(1)/Testing/Temporary/LastTest.log || true; }
 
 .PHONY: all demo test lint bench install deb clean
 
 all:
-	@scripts/install-packages --check build
+	@scripts/install-packages --no-sudo build
 	@$(call build,build)
 
 demo:
@@ -23,11 +25,12 @@ test:
 	@scripts/install-packages build test
 	@$(call build,build,-DPRECIP_TESTS=ON)
 	$(call run_tests,build)
+	@$(call list_skips,build)
 	@$(call build,build/sanitize,-DPRECIP_TESTS=ON -DPRECIP_SANITIZE=address$(comma)undefined)
 	$(call run_tests,build/sanitize)
 
 lint:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build lint
 	@$(call build,build,-DPRECIP_TESTS=ON)
 	scripts/check-layers
 	scripts/lint

@@ -53,4 +53,5 @@ struct space *source_space_of(const struct profile_source *source, const struct 
                               const struct task *task);
 
 /** Valid once correction is solved. The hit has no weight yet. */
-struct hit source_correct(struct profile_source *source, const struct portion_key *key, struct skid_verdict *verdict);
+struct hit source_correct(struct profile_source *source, const struct portion_key *portion,
+                          struct skid_verdict *verdict);
