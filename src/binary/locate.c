@@ -35,24 +35,30 @@ static bool is_same_generation(const struct binary *binary, const struct elf_fil
     return !recorded || !file->generation || recorded == file->generation;
 }
 
-/* For a file without a build id. */
-static bool is_likely_what_ran(const struct binary *binary, const struct elf_file *file)
+/* Overlay file systems and btrfs show another device than that of the mapped file, and may add high bits to inodes. */
+static bool is_recorded_file(const struct binary *binary, const struct elf_file *file)
 {
     const struct identity *recorded = &binary->identity;
-    const struct arch *recorded_arch = arch_by_name(binary->origin.arch_name);
-    const struct arch *arch = arch_by_elf_machine(file->header.e_machine);
-    if (arch && *binary->origin.arch_name && arch != recorded_arch)
-        return false;
-    if (*search_symfs(binary))
-        return true;
     uint64_t stamp = stamp_in(recorded->generation);
     if (stamp ? stamp != stamp_of(file) : !binary->origin.other_machine && !predates_recording(binary, file))
         return false;
-    if (recorded->inode == file->status.st_ino)
+    if (!recorded->inode)
+        return !(binary->origin.other_machine && binary_is_system_file(binary));
+    if ((uint32_t)recorded->inode == (uint32_t)file->status.st_ino)
         return is_same_generation(binary, file);
-    if (recorded->inode && recorded->device == file->status.st_dev)
+    if (recorded->device == file->status.st_dev)
         return false;
-    return !binary_is_system_file(binary) || !(recorded->inode || binary->origin.other_machine);
+    /* On this machine, it was a container's file of the same name. From another, it has probably been copied here. */
+    return stamp || !(binary->origin.this_machine || binary_is_system_file(binary));
+}
+
+/* For a file without a build id. */
+static bool is_likely_what_ran(const struct binary *binary, const struct elf_file *file)
+{
+    const struct arch *arch = arch_by_elf_machine(file->header.e_machine);
+    if (arch && *binary->origin.arch_name && arch != arch_by_name(binary->origin.arch_name))
+        return false;
+    return *search_symfs(binary) || is_recorded_file(binary, file);
 }
 
 static bool accept_code(struct search *search, const struct elf_file *file)
@@ -95,7 +101,9 @@ static void find_vmlinux(struct search *search)
         search_path(search, "%s", options->vmlinux);
         if (!search->found)
             precip_notice(&options->notices, "%s is not used: it is %s", options->vmlinux,
-                          search->saw_other_build ? "not the build that was recorded" : "not an ELF file with symbols");
+                          search->saw_other_build          ? "not the build that was recorded"
+                          : access(options->vmlinux, R_OK) ? "missing, or not readable"
+                                                           : "not an ELF file with symbols");
     }
     search->root = search_symfs(binary);
     if (options->kallsyms || (!search->id.size && !*search->root && !binary->origin.this_machine))

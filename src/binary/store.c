@@ -20,6 +20,8 @@ struct binary_store *binary_store_new(const struct binary_options *options)
     store->origin = (struct origin){.arch_name = "", .hostname = "", .os_release = "", .this_machine = options->live};
     store->kernel = running_kernel_new();
     cache_init(&store->cache);
+    if (options->symfs && access(options->symfs, X_OK))
+        precip_notice(&options->notices, "cannot search %s: %s", options->symfs, strerror(errno));
     return store;
 }
 

@@ -112,6 +112,13 @@ class Archive(NamesCase):
         self.precip("archive", "--unpack", self.dir / "perf.data.tar.gz", **self.there)
         self.assertEqual(self.precip("script", **self.there).stdout, expected)
 
+    def test_through_a_pipe(self):
+        self.record(self.spin("spin"))
+        (self.dir / "spin").unlink()
+        packed = self.precip("archive", "--no-debug", "-o", "-", text=False).stdout
+        self.precip("archive", "--unpack", "-", input=packed, text=False, **self.there)
+        self.assertEqual(self.top(**self.there), "spin")
+
     def test_nothing_is_lost_to_a_bad_archive_or_a_mistake(self):
         self.record(self.spin("spin"))
         self.refused("archive", "-o", "perf.data", naming="perf.data")

@@ -247,14 +247,26 @@ class Rebuilds(NamesCase):
         os.mkfifo(program)
         self.assertEqual(self.top("dso", timeout=20), "now a fifo")
 
-    def test_namespace_that_has_ended(self):
+
+class Containers(NamesCase):
+    def contained(self, *flags):
+        """A command that runs a program at a path where, outside its namespaces, there is another."""
         need_root()
         need("unshare")
         private = "unshare", "--mount", "--pid", "--fork"
         if self.sh(*private, "true", status=None).returncode:
             raise unittest.SkipTest("namespaces cannot be created here")
-        (self.dir / "inside").mkdir()
-        program = self.spin("contained", "-DSPIN=contained")
-        self.record(*private, "sh", "-c", "mount -t tmpfs none inside && mv contained inside && inside/contained 400")
-        self.assertFalse(program.exists() or (self.dir / "inside" / "contained").exists())
-        self.assertEqual(self.top(), "contained")
+        (self.dir / "inside").mkdir(exist_ok=True)
+        self.spin("inside/app", "-DSPIN=outside", *flags)
+        self.spin("app", "-DSPIN=contained", *flags)
+        return *private, "sh", "-c", "mount -t tmpfs none inside && mv app inside && inside/app 400"
+
+    def test_namespace_that_has_ended(self):
+        for flags in [], ["-Wl,--build-id=none"]:
+            with self.subTest(flags=flags):
+                self.record(*self.contained(*flags))
+                self.assertEqual(self.top(), "contained")
+
+    def test_the_hosts_file_of_the_same_name_is_not_used(self):
+        self.perf_record(*self.contained("-Wl,--build-id=none"))
+        self.assertRegex(self.top(), "^0x")

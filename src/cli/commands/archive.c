@@ -14,7 +14,7 @@ struct settings {
 static struct precip_error *unpack(const struct settings *settings, const char *path)
 {
     precip_autofree char *recording = settings->output ? precip_strdup(settings->output) : NULL;
-    PRECIP_TRY(archive_unpack(path, settings->input.force, &recording));
+    PRECIP_TRY(archive_unpack(strcmp(path, "-") != 0 ? path : "/dev/stdin", settings->input.force, &recording));
     say("wrote %s, and put its binaries in the cache; next: precip report -i %s", recording, recording);
     return NULL;
 }
@@ -30,19 +30,12 @@ static struct precip_error *check_input(const word_list *paths)
     return NULL;
 }
 
-static struct precip_error *pack(struct settings *settings)
-{
-    precip_auto(profile) *profile = NULL;
-    settings->input.profile.stacks = true;
-    PRECIP_TRY(check_input(&settings->input.paths));
-    PRECIP_TRY(input_load(&settings->input, &profile));
-    const char *recording = profile_source_path(profile, 0);
-    precip_autofree char *path =
-        settings->output ? precip_strdup(settings->output) : precip_format("%s.tar.gz", recording);
-    PRECIP_TRY(input_check_output(profile, path));
+typedef PRECIP_VEC(struct binary *) binary_list;
 
+static binary_list sampled_binaries(const struct profile *profile)
+{
     precip_autofree bool *listed = precip_alloc(binary_store_count(profile->store) + 1, sizeof(*listed));
-    precip_autovec(struct binary *) sampled = {0};
+    binary_list sampled = {0};
     for (place_id place = 0; place < names_place_count(profile->names); place++) {
         struct binary *binary = names_code(profile->names, place).binary;
         if (binary && !listed[binary_index(binary)]) {
@@ -50,11 +43,28 @@ static struct precip_error *pack(struct settings *settings)
             precip_vec_push(&sampled, binary);
         }
     }
+    return sampled;
+}
+
+static struct precip_error *pack(struct settings *settings)
+{
+    precip_auto(profile) *profile = NULL;
+    settings->input.profile.stacks = true;
+    PRECIP_TRY(check_input(&settings->input.paths));
+    bool to_stdout = settings->output && !strcmp(settings->output, "-");
+    if (to_stdout && isatty(STDOUT_FILENO))
+        return precip_error_new(EINVAL, "an archive is not for a terminal; name a file with -o, or pipe it on");
+    PRECIP_TRY(input_load(&settings->input, &profile));
+    const char *recording = profile_source_path(profile, 0);
+    precip_autofree char *path = settings->output ? precip_strdup(to_stdout ? "/dev/stdout" : settings->output)
+                                                  : precip_format("%s.tar.gz", recording);
+    PRECIP_TRY(input_check_output(profile, path));
+    precip_scoped(precip_vec_fini) binary_list sampled = sampled_binaries(profile);
     size_t packed;
     PRECIP_TRY(archive_pack(path, &(struct archive_contents){recording, sampled.items, sampled.len, settings->no_debug},
                             &packed));
     say("wrote %s with %zu %s; on the other machine: precip archive --unpack %s", path, packed,
-        packed == 1 ? "binary" : "binaries", basename(path));
+        packed == 1 ? "binary" : "binaries", to_stdout ? "-" : basename(path));
     return NULL;
 }
 
@@ -87,7 +97,8 @@ const struct command command_archive = {
                    "kernel's symbols and the JIT logs. After --unpack on another machine, every command reads the "
                    "recording as it does here. Source files are not included.",
     .examples = "precip archive  # writes perf.data.tar.gz\n"
-                "precip archive --unpack perf.data.tar.gz  # on the other machine",
+                "precip archive --unpack perf.data.tar.gz  # on the other machine\n"
+                "ssh server precip archive -o - | precip archive --unpack -  # both at once",
     .groups = (const struct option_group[]){{options, 0},
                                             {input_file_options, offsetof(struct settings, input)},
                                             {input_code_options, offsetof(struct settings, input)},
