@@ -46,13 +46,6 @@ static struct departure departure_of(const struct diff_row *row, double drift, d
     return (struct departure){change / fmax(before * drift, 1), variance ? change / sqrt(variance) : 0};
 }
 
-static struct departure departure_from_rest(const struct diff_row *row, const struct diff_row *rest)
-{
-    double before = period_of(rest, BEFORE), drift = period_of(rest, AFTER) / before;
-    return departure_of(row, drift,
-                        (rest->variances[AFTER] + rest->variances[BEFORE] * drift * drift) / before / before);
-}
-
 static bool is_beyond_chance(struct departure departure, double share)
 {
     return fabs(departure.share) >= SMALLEST_CHANGE &&
@@ -69,12 +62,17 @@ static bool is_significant(const struct diff_row *total, const struct diff_row *
     struct departure own = departure_of(row, 1, 0);
     if (fmin(period_of(rest, BEFORE), period_of(rest, AFTER)) < whole * SMALLEST_WITNESS)
         return is_beyond_chance(own, share);
-    struct departure relative = departure_from_rest(row, rest);
-    double sign = copysign(1, own.share);
-    if (sign * departure_of(rest, 1, 0).deviations < LIKELY && is_beyond_chance(own, share))
+    double sign = copysign(1, own.share), before = period_of(rest, BEFORE), drift = period_of(rest, AFTER) / before;
+    double drift_variance = (rest->variances[AFTER] + rest->variances[BEFORE] * drift * drift) / (before * before);
+    struct departure relative = departure_of(row, drift, drift_variance);
+    bool drift_is_unclear =
+        LIKELY * sqrt(drift_variance) > SMALLEST_CHANGE && sign * departure_of(rest, 1, 0).deviations < LIKELY;
+    if (drift_is_unclear && is_beyond_chance(own, share))
         return true;
-    return sign * own.share >= SMALLEST_CHANGE / 2 && sign * own.deviations >= LIKELY && sign * relative.share > 0 &&
-           is_beyond_chance(relative, share);
+    if (sign * relative.share < SMALLEST_CHANGE || sign * relative.deviations < LIKELY)
+        return false;
+    bool moved_itself = sign * own.share >= SMALLEST_CHANGE / 2 && sign * own.deviations >= LIKELY;
+    return is_beyond_chance(own, share) || (moved_itself && is_beyond_chance(relative, share));
 }
 
 static struct diff_row without(struct diff_row whole, const struct diff_row *part)
@@ -117,12 +115,7 @@ void diff_judge(struct diff *diff)
 /* Compilers number their clones of a function differently from build to build, as in `sort.isra.0`. */
 static const char *stable_text(struct diff *diff, const struct sort_key *key, const char *text)
 {
-    static const char *const clone_marks[] = {".isra.", ".constprop.", ".part.", ".lto_priv.", ".llvm.", " [clone "};
-    size_t length = strlen(text);
-    for (size_t i = 0; key == &key_symbol && i < PRECIP_COUNT(clone_marks); i++) {
-        const char *mark = strstr(text, clone_marks[i]);
-        length = mark ? MIN(length, (size_t)(mark - text)) : length;
-    }
+    size_t length = key == &key_symbol ? function_name_stem(text) : strlen(text);
     precip_autofree char *stable = precip_format("%.*s", (int)length, text);
     return precip_string_intern(&diff->texts, stable);
 }

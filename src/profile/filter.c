@@ -12,6 +12,17 @@ bool name_list_holds(const char *list, const char *name)
     return false;
 }
 
+size_t function_name_stem(const char *name)
+{
+    static const char *const clone_marks[] = {".isra.", ".constprop.", ".part.", ".lto_priv.", ".llvm.", " [clone "};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < PRECIP_COUNT(clone_marks); i++) {
+        const char *mark = strstr(name, clone_marks[i]);
+        length = mark ? MIN(length, (size_t)(mark - name)) : length;
+    }
+    return length;
+}
+
 bool hit_filter_accepts_thread(const struct hit_filter *filter, struct profile *profile, thread_id id)
 {
     struct thread thread = names_thread(profile->names, id);
@@ -51,8 +62,12 @@ static struct name_search search_for(const char *kind, const char *list)
 
 static void offer(struct name_search *search, const char *name)
 {
-    if (!search->found && !(search->found = name_list_holds(search->list, name)))
-        precip_suggestion_offer(&search->nearest, name);
+    if (search->found || (search->found = name_list_holds(search->list, name)))
+        return;
+    size_t length = strlen(search->list);
+    if (!strncmp(name, search->list, length) && function_name_stem(name) == length)
+        search->nearest = (struct precip_suggestion){search->list, name, 0};
+    precip_suggestion_offer(&search->nearest, name);
 }
 
 static struct precip_error *outcome(const struct name_search *search)

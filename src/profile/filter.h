@@ -20,5 +20,8 @@ bool hit_filter_accepts_function(const struct hit_filter *filter, struct profile
 
 bool name_list_holds(const char *list, const char *name);
 
+/** The length of a function's name without what a compiler adds to a clone's, as in `sort.isra.0`. */
+size_t function_name_stem(const char *name);
+
 /** Fails, with the nearest name, if one of the filter's lists matches nothing that the profile has. */
 PRECIP_MUST_USE struct precip_error *hit_filter_check(const struct hit_filter *filter, struct profile *profile);

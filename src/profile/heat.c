@@ -191,6 +191,9 @@ bool heat_find_site(const struct heat *heat, function_id function, struct code *
 
 static bool hosts_one_of(struct names *names, const struct hot_function *function, const char *list)
 {
+    precip_autofree char *original = precip_format("%.*s", (int)function_name_stem(function->name), function->name);
+    if (name_list_holds(list, original))
+        return true;
     precip_vec_each (move, &function->moves) {
         struct frames frames = names_frames_at(names, move->blamed, true);
         for (size_t i = 0; i + 1 < frames.len; i++)

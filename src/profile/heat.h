@@ -46,5 +46,6 @@ bool hot_function_holds(const struct hot_function *function, struct code code);
 /** For a function without a symbol that has samples: its heaviest call, or the heaviest code that it was inlined as. */
 bool heat_find_site(const struct heat *heat, function_id function, struct code *site);
 
-/** The functions in which code inlined from one of `names` has samples, as a like list; or NULL. The caller frees. */
+/** The sampled functions that are clones of one of `names`, or have it inlined, as a list; or NULL. The caller frees.
+ */
 char *heat_hosts_of(const struct heat *heat, const char *names);

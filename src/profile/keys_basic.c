@@ -68,8 +68,20 @@ static const char *cpu_text(__attribute__((unused)) struct profile *profile, uin
     return buffer;
 }
 
-static const struct sort_key key_cpu = {
-    .name = "cpu", .heading = "CPU", .needs_cpu = true, .value = cpu_value, .text = cpu_text, .json = cpu_json};
+static char *cpu_remedy(struct profile *profile, uint32_t event)
+{
+    if (profile->events.items[event].recorded->sample_fields & PERF_SAMPLE_CPU)
+        return NULL;
+    return precip_strdup("The samples do not say which CPU took them; record with --sample-cpu.");
+}
+
+static const struct sort_key key_cpu = {.name = "cpu",
+                                        .heading = "CPU",
+                                        .needs_cpu = true,
+                                        .remedy = cpu_remedy,
+                                        .value = cpu_value,
+                                        .text = cpu_text,
+                                        .json = cpu_json};
 
 static uint64_t dso_value(const struct key_input *input)
 {

@@ -94,6 +94,15 @@ class Listing(BrowsedCase):
         functions = self.json("annotate", "square_plus")["functions"]
         self.assertEqual([function["symbol"] for function in functions], ["計算する"])
 
+    def test_a_clone_answers_to_its_original_name(self):
+        need("objcopy")
+        program = self.compile("browsed.c", "-Wl,--build-id=none", name="cloned")
+        self.sh("objcopy", "--redefine-sym", "divide=quotient.isra.0", program)
+        self.precip("record", "-e", "cpu-clock:u", "-o", "cloned.data", "--", program, 20)
+        functions = self.json("annotate", "-i", "cloned.data", "quotient")["functions"]
+        self.assertEqual([function["symbol"] for function in functions], ["quotient.isra.0"])
+        self.refused("report", "-i", "cloned.data", "-S", "quotient", naming="did you mean 'quotient.isra.0'")
+
     def test_context_folds_cold_code(self):
         whole = self.json("annotate", "divide")["functions"][0]["instructions"]
         folded = sum(map(int, re.findall(r"… (\d+) instructions? without", self.text("divide", "--context", 0))))

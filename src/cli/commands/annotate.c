@@ -181,7 +181,8 @@ static struct precip_error *show_functions(const struct settings *settings, stru
     return NULL;
 }
 
-/* A function that exists only inlined is shown within the functions that hold it, which `hosts` then names. */
+/* A function that exists only inlined or cloned is shown within the functions that hold it, which `hosts` then names.
+ */
 static struct precip_error *check_names(struct settings *settings, struct profile *profile, char **hosts)
 {
     precip_auto(precip_error) *error = hit_filter_check(&settings->filter, profile);
@@ -192,7 +193,7 @@ static struct precip_error *check_names(struct settings *settings, struct profil
     precip_auto(heat) *heat = heat_build(profile, settings->first_event, &others);
     if (!(*hosts = heat_hosts_of(heat, settings->filter.symbols)))
         return precip_move(&error);
-    say("%s was inlined, so the functions that hold its code are shown", settings->filter.symbols);
+    say("%s was inlined or cloned, so the functions that hold its code are shown", settings->filter.symbols);
     settings->filter.symbols = *hosts;
     return NULL;
 }
