@@ -68,6 +68,13 @@ PRECIP_DEFINE_AUTO(profile)
 /** Whether its periods are nanoseconds. */
 bool profile_event_is_clock(const struct profile_event *event);
 
+/** Tells whoever shows progress how far a long step is. `done == total` ends it. */
+static inline void profile_progress(const struct profile *profile, uint64_t done, uint64_t total)
+{
+    if (profile->options.progress)
+        profile->options.progress(profile->options.progress_context, done, total);
+}
+
 /** Of all events. */
 uint64_t profile_sample_count(const struct profile *profile);
 

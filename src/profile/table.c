@@ -167,8 +167,14 @@ static struct precip_error *run_pass(struct pass pass)
 {
     if (needs_replay(pass.table))
         return profile_replay(pass.table->profile, &(struct replay_visitor){.sample = add_replayed, .context = &pass});
-    precip_vec_each (hit, &pass.table->profile->hits)
-        add_hit(&pass, *hit, NULL);
+    enum { HITS_A_STEP = 1024 };
+    const struct profile *profile = pass.table->profile;
+    for (size_t i = 0; i < profile->hits.len; i++) {
+        if (i % HITS_A_STEP == 0)
+            profile_progress(profile, i, profile->hits.len);
+        add_hit(&pass, profile->hits.items[i], NULL);
+    }
+    profile_progress(profile, 1, 1);
     return NULL;
 }
 

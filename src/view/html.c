@@ -220,13 +220,15 @@ static struct json_object *code_within(struct page_data *page, const struct hot_
 
 static void add_listings(struct page_data *page)
 {
-    size_t room = MAX_CODE_BYTES;
-    for (size_t i = 0; i < MIN(page->heat->functions.len, MAX_LISTINGS) && room >= LAST_CODE_BYTES; i++) {
+    size_t room = MAX_CODE_BYTES, count = MIN(page->heat->functions.len, MAX_LISTINGS);
+    for (size_t i = 0; i < count && room >= LAST_CODE_BYTES; i++) {
+        profile_progress(page->profile, i, count);
         const struct hot_function *function = &page->heat->functions.items[i];
         struct json_object *object = function_object(page, function->id), *code;
         if (object && !json_object_object_get(object, "code") && (code = code_within(page, function, &room)))
             json_object_object_add(object, "code", code);
     }
+    profile_progress(page->profile, count, count);
 }
 
 /* Only "</" can end the data's element, and only "<!" can start the state in which the real end is missed. */

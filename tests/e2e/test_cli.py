@@ -2,6 +2,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 
 from support import Case, need, PRECIP
@@ -76,6 +77,15 @@ class Cli(Case):
                 if name not in listed and name.removeprefix("no-") not in listed:
                     with self.subTest(command=command, name=name):
                         self.refused(command, f"--{name}", "--help", naming=f"no option --{name}")
+
+    def test_ctrl_c_waits_for_the_pager(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+        pager = "cat >/dev/null; kill -INT $PPID; sleep 0.3; touch left"
+        done = subprocess.run([PRECIP, "--help"], stdout=theirs, cwd=self.dir,
+                              env={**self.env, "PAGER": pager, "TERM": "xterm"})
+        self.assertEqual((done.returncode, (self.dir / "left").exists()), (-signal.SIGINT, True))
 
     def test_only_a_terminal_gets_the_pager(self):
         env = {"PAGER": "cat >paged", "TERM": "xterm"}

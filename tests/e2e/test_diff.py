@@ -5,7 +5,8 @@ from support import Case
 class Diff(Case):
     def test_finds_a_slowdown_across_a_rebuild(self):
         self.precip("record", "-e", "cpu-clock:u", "--", self.compile("call_shapes.c", name="old"))
-        self.precip("record", "-e", "cpu-clock:u", "--", self.compile("call_shapes.c", "-no-pie", name="new"), "100", "200")
+        rebuilt = self.compile("call_shapes.c", "-no-pie", name="new")
+        self.precip("record", "-e", "cpu-clock:u", "--", rebuilt, "100", "200")
         rows = {row["symbol"]: row for row in self.json("diff")["events"][0]["rows"]}
         self.assertEqual(rows["grind"]["verdict"], "slower")
         self.assertGreater(min(rows["churn"]["before_samples"], rows["churn"]["after_samples"]), 100)

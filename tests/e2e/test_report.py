@@ -186,8 +186,10 @@ class Report(Case):
 class AgreesWithPerf(Case):
     def test_cpython_function_by_function(self):
         need("/usr/bin/python3")
-        self.perf("record", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "/usr/bin/python3", ROOT / "bench/workloads/mixed.py", "0.7")
-        args = ["report", "-i", "perf.data", "--stdio", "-n", "-s", "symbol", "--dsos", os.path.basename(os.path.realpath("/usr/bin/python3"))]
+        python = os.path.realpath("/usr/bin/python3")
+        self.perf("record", "-N", "-o", "perf.data", "-e", "cpu-clock:u", python,
+                  ROOT / "bench/workloads/mixed.py", 0.7)
+        args = ["report", "-i", "perf.data", "--stdio", "-n", "-s", "symbol", "--dsos", os.path.basename(python)]
         theirs = counts_by_symbol(self.perf(*args).stdout)
         ours = counts_by_symbol(self.precip(*args, "--skid=off").stdout)
         # perf leaves stripped code unnamed, and mislabels the stubs of some linkers.

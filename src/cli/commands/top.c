@@ -108,6 +108,7 @@ static struct precip_error *start(struct top *top, char *const *argv)
     struct profile_options options = input_profile_options(&settings->input);
     options.stacks = top->options.call_graph != CALL_GRAPH_NONE;
     options.binaries.live = true;
+    options.progress = NULL;
     PRECIP_TRY(profile_open_live(recorder_recording(top->recorder), &options, &top->profile));
     if (top->tui)
         tui_show_table(top->tui, top->profile, &settings->report.table);
