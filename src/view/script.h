@@ -39,7 +39,8 @@ static inline size_t script_depth(const struct script_options *options, const st
 }
 
 /** Appends a field that tells of data, registers or branches, in perf's format. */
-void script_detail(text_buffer *text, struct profile *profile, const struct replayed *sample, enum script_field field);
+void script_detail(text_buffer *text, struct profile *profile, const struct replayed *replayed,
+                   enum script_field field);
 
 bool script_shows_record(const struct script_records *wanted, const struct record *record);
 /** Appends a record that is shown, in perf's format. */

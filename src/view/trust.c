@@ -174,22 +174,22 @@ static struct trust warnings_of(struct profile *profile, uint32_t event)
     return trust;
 }
 
-struct trust trust_of(struct profile *profile, uint32_t index)
+struct trust trust_of(struct profile *profile, uint32_t event)
 {
-    const struct profile_event *event = &profile->events.items[index];
-    struct trust trust = warnings_of(profile, index);
-    if (!event->samples) {
+    const struct profile_event *counted = &profile->events.items[event];
+    struct trust trust = warnings_of(profile, event);
+    if (!counted->samples) {
         add_line(&trust, "There are no samples: the program ran too briefly, or slept; run it longer, or raise -F.");
         return trust;
     }
-    precip_scoped(precip_map_fini) fault_map faults = faults_of(profile, index);
-    describe_blame(&trust, event);
-    explain_raw(&trust, profile, event, &faults);
-    explain_unnamed(&trust, event, &faults);
-    explain_cut_stacks(&trust, event);
-    if (event->samples < FEW_SAMPLES && event->recorded->attr.sample_period != 1)
+    precip_scoped(precip_map_fini) fault_map faults = faults_of(profile, event);
+    describe_blame(&trust, counted);
+    explain_raw(&trust, profile, counted, &faults);
+    explain_unnamed(&trust, counted, &faults);
+    explain_cut_stacks(&trust, counted);
+    if (counted->samples < FEW_SAMPLES && counted->recorded->attr.sample_period != 1)
         add_line(&trust, "With %" PRIu64 " samples a share can be off by %.0f points; run longer, or raise -F.",
-                 event->samples, 100 / sqrt((double)event->samples));
+                 counted->samples, 100 / sqrt((double)counted->samples));
     return trust;
 }
 
@@ -226,17 +226,17 @@ void trust_warn(struct profile *profile, const struct precip_notices *notices)
         precip_notice(notices, "%s", *line);
 }
 
-void trust_add_json(struct json_object *object, struct profile *profile, uint32_t index)
+void trust_add_json(struct json_object *object, struct profile *profile, uint32_t event)
 {
-    const struct profile_event *event = &profile->events.items[index];
-    precip_scoped(trust_fini) struct trust trust = trust_of(profile, index);
+    const struct profile_event *counted = &profile->events.items[event];
+    precip_scoped(trust_fini) struct trust trust = trust_of(profile, event);
     struct json_object *summary = json_set_object(object, "trust");
-    json_set_count(summary, "lost", event->lost);
-    json_set_count(summary, "throttles", event->throttles);
+    json_set_count(summary, "lost", counted->lost);
+    json_set_count(summary, "throttles", counted->throttles);
     for (enum skid_how how = 0; how < HOW_COUNT; how++)
-        json_set_count(summary, skid_how_name(how), event->samples_by_how[how]);
-    if (profile->options.stacks && event->has_stacks)
-        json_set_count(summary, "cut_stacks", event->samples - event->samples_by_stack_end[STACK_WHOLE]);
+        json_set_count(summary, skid_how_name(how), counted->samples_by_how[how]);
+    if (profile->options.stacks && counted->has_stacks)
+        json_set_count(summary, "cut_stacks", counted->samples - counted->samples_by_stack_end[STACK_WHOLE]);
     struct json_object *notes = json_set_array(summary, "notes");
     precip_vec_each (line, &trust.lines)
         json_push(notes, json_text(*line));

@@ -94,7 +94,8 @@ class Export(Case):
         """The tables and columns of version 49 of the processed format, with what each index points into."""
         definition = {
             "samples": {"stack": "stackTable", "time": None, "weight": None},
-            "stackTable": {"frame": "frameTable", "prefix": "stackTable", "category": "categories", "subcategory": None},
+            "stackTable": {"frame": "frameTable", "prefix": "stackTable", "category": "categories",
+                           "subcategory": None},
             "frameTable": {"address": None, "inlineDepth": None, "category": "categories", "subcategory": None,
                            "func": "funcTable", "nativeSymbol": "nativeSymbols", "innerWindowID": None,
                            "implementation": "strings", "line": None, "column": None},
