@@ -1,6 +1,7 @@
 /* A binary's facts, bytes and symbols, each from the source that its kind has. */
 #include <inttypes.h>
 
+#include "binary/demangle.h"
 #include "binary/elf_symbols.h"
 #include "binary/jit.h"
 #include "binary/kernel.h"
@@ -115,6 +116,12 @@ const char *binary_symbol_raw_name(struct binary *binary, const struct symbol *s
 const char *binary_symbol_name(struct binary *binary, const struct symbol *symbol)
 {
     return store_demangle(binary->store, binary_symbol_raw_name(binary, symbol));
+}
+
+const char *binary_signature(struct binary *binary, const char *raw_name)
+{
+    precip_autofree char *signature = demangle_with_parameters(raw_name);
+    return signature ? precip_string_intern(&binary->store->strings, signature) : NULL;
 }
 
 const char *binary_problem(struct binary *binary)

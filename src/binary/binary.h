@@ -36,6 +36,7 @@ struct source_line {
 
 struct inline_frame {
     const char *function; /* demangled */
+    const char *raw_name;
     struct source_line source;
 };
 
@@ -68,6 +69,8 @@ bool binary_symbol_is_named(const struct symbol *symbol);
 /** Demangled as perf does: without parameters or Rust's hash. */
 const char *binary_symbol_name(struct binary *binary, const struct symbol *symbol);
 const char *binary_symbol_raw_name(struct binary *binary, const struct symbol *symbol);
+/** The name with its parameters, if it is a C++ function's; otherwise NULL. Equal ones are one pointer. */
+const char *binary_signature(struct binary *binary, const char *raw_name);
 
 /** The innermost source line. */
 struct source_line binary_line_at(struct binary *binary, uint64_t addr);

@@ -24,7 +24,7 @@ static void append(const char *piece, size_t size, void *context)
     precip_vec_append(&output->text, piece, size);
 }
 
-static bool run_demanglers(const char *mangled, struct output *output)
+static bool run_demanglers(const char *mangled, int options, struct output *output)
 {
     if (setjmp(output->too_long))
         return false;
@@ -33,19 +33,32 @@ static bool run_demanglers(const char *mangled, struct output *output)
         return true;
     output->text.len = 0;
     return strlen(mangled) <= LONGEST_MANGLED &&
-           cplus_demangle_v3_callback(mangled, DMGL_NO_RECURSE_LIMIT, append, output);
+           cplus_demangle_v3_callback(mangled, DMGL_NO_RECURSE_LIMIT | options, append, output);
 }
 
-char *demangle(const char *name)
+static char *demangle_as(const char *name, int options)
 {
     if (!demangle_applies(name))
         return NULL;
     const char *suffix = strchrnul(name, '@');
     precip_autofree char *mangled = precip_format("%.*s", (int)(suffix - name), name);
     struct output output = {0};
-    if (run_demanglers(mangled, &output))
+    if (run_demanglers(mangled, options, &output))
         precip_vec_append(&output.text, suffix, strlen(suffix) + 1);
     else
         precip_vec_fini(&output.text);
     return output.text.items;
+}
+
+char *demangle(const char *name)
+{
+    return demangle_as(name, DMGL_NO_OPTS);
+}
+
+char *demangle_with_parameters(const char *name)
+{
+    char *whole = demangle_as(name, DMGL_PARAMS | DMGL_RET_DROP), *clone = whole ? strstr(whole, " [clone ") : NULL;
+    if (clone)
+        *clone = '\0';
+    return whole;
 }

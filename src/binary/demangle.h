@@ -10,3 +10,6 @@ static inline bool demangle_applies(const char *name)
 
 /** The caller frees. NULL if the name is not mangled. A suffix such as `@plt` is kept. */
 char *demangle(const char *name);
+
+/** The same with the parameters of a C++ function, which every clone of it shares. */
+char *demangle_with_parameters(const char *name);

@@ -60,6 +60,7 @@ static void add_inlined_frames(struct binary *binary, struct unit *unit, uint64_
     for (uint64_t id = after ? rows[after - 1].scope : NO_SCOPE; id < limit; limit = id, id = scopes[id].parent) {
         const char *name = pool_string(parts[TABLE_STRINGS], scopes[id].name);
         frame->function = name ? store_demangle(binary->store, name) : NULL;
+        frame->raw_name = name;
         if (scopes[id].parent == NO_SCOPE)
             break;
         if (name)
@@ -79,8 +80,10 @@ const struct inline_frame *binary_frames_at(struct binary *binary, uint64_t addr
         add_inlined_frames(binary, unit, addr, &frame);
     /* The symbol's name, so that views with and without inline frames agree. */
     const struct symbol *symbol = binary_symbol_at(binary, addr);
-    if (symbol && (binary_symbol_is_named(symbol) || !frame.function))
+    if (symbol && (binary_symbol_is_named(symbol) || !frame.function)) {
         frame.function = binary_symbol_name(binary, symbol);
+        frame.raw_name = binary_symbol_raw_name(binary, symbol);
+    }
     if (frame.function)
         precip_vec_push(&store->frames, frame);
     *count = store->frames.len;

@@ -24,8 +24,9 @@ struct function_entry {
     struct function_key {
         struct binary *binary;
         const char *name;
+        const char *signature; /* NULL for the first function of the name */
     } key;
-    bool named;
+    const char *raw_name, *signature;
     const struct frame *as_frame;
 };
 
@@ -185,12 +186,22 @@ const struct symbol *names_symbol_at(struct names *names, place_id place)
     return details->symbol;
 }
 
-static function_id add_function(struct names *names, struct binary *binary, const char *name, bool named)
+/* Parameters are looked at only where two mangled names share a plain one. `raw_name` is NULL without a symbol. */
+static function_id add_function(struct names *names, struct binary *binary, const char *name, const char *raw_name)
 {
-    struct function_key key = {binary, names_intern(names, name)};
-    function_id function = precip_map_intern(&names->functions, key, NULL);
-    names->functions.items[function].named = named;
-    return function;
+    struct function_key key = {binary, names_intern(names, name), NULL};
+    struct function_entry *entry = precip_map_put(&names->functions, key, NULL);
+    if (entry->raw_name && raw_name && strcmp(entry->raw_name, raw_name) != 0) {
+        const char *first = entry->signature ?: binary_signature(binary, entry->raw_name);
+        key.signature = first ? binary_signature(binary, raw_name) : NULL;
+        if (key.signature && key.signature != first) {
+            entry->signature = first;
+            entry = precip_map_put(&names->functions, key, NULL);
+            entry->signature = key.signature;
+        }
+    }
+    entry->raw_name = entry->raw_name ?: raw_name;
+    return entry - names->functions.items;
 }
 
 static function_id find_function(struct names *names, place_id place)
@@ -206,14 +217,15 @@ static function_id find_function(struct names *names, place_id place)
         bool is_new;
         struct symbol_entry *entry = precip_map_put(&names->symbols, symbol, &is_new);
         if (is_new)
-            entry->function = add_function(names, code.binary, binary_symbol_name(code.binary, symbol), true);
+            entry->function = add_function(names, code.binary, binary_symbol_name(code.binary, symbol),
+                                           binary_symbol_raw_name(code.binary, symbol));
         return entry->function;
     }
     if (names_cut_reason(names, place))
-        return add_function(names, NULL, cut_names[names_cut_reason(names, place)], true);
+        return add_function(names, NULL, cut_names[names_cut_reason(names, place)], "");
     char address[sizeof("0x0123456789abcdef")];
     snprintf(address, sizeof(address), "0x%016" PRIx64, code.addr);
-    return add_function(names, code.binary, address, false);
+    return add_function(names, code.binary, address, NULL);
 }
 
 static const struct frame *function_frame_at(struct names *names, place_id place)
@@ -236,7 +248,7 @@ function_id names_function_at(struct names *names, place_id place)
 struct function names_function(const struct names *names, function_id function)
 {
     const struct function_entry *entry = &names->functions.items[function];
-    return (struct function){entry->key.binary, entry->key.name, entry->named};
+    return (struct function){entry->key.binary, entry->key.name, entry->raw_name != NULL, entry->signature};
 }
 
 size_t names_function_count(const struct names *names)
@@ -261,7 +273,7 @@ static struct frames find_inline_frames(struct names *names, place_id place)
     for (size_t i = 0; i < count; i++) {
         bool inlined = i + 1 < count;
         function_id function =
-            inlined ? add_function(names, code.binary, found[i].function, true) : outermost->function;
+            inlined ? add_function(names, code.binary, found[i].function, found[i].raw_name) : outermost->function;
         frames[i] = (struct frame){function, intern_line(names, found[i].source), inlined};
     }
     return (struct frames){frames, count};

@@ -16,11 +16,12 @@ struct thread {
     const char *comm; /* interned */
 };
 
-/** Functions of one name in one binary are one function, inlined or not. */
+/** Functions of one name in one binary are one function, inlined or not, unless their parameters differ. */
 struct function {
     struct binary *binary; /* NULL outside all mappings, and for the mark of a cut stack */
     const char *name;      /* interned; the address in hex where there is no symbol */
     bool named;
+    const char *signature; /* the name with its parameters, once an overload of it has been met; otherwise NULL */
 };
 
 struct frame {

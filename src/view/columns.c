@@ -67,6 +67,8 @@ static char *key_text(const struct table *table, const struct row *row, const st
     while (table->spec.keys.items[position] != key)
         position++;
     const char *text = key->text(table->profile, row->values[position], buffer);
+    if (key == &key_symbol)
+        text = names_function(table->profile->names, row->values[position]).signature ?: text;
     const char *tag = key->tag ? key->tag(table->profile, row->values[position]) : "";
     const char *mark = key == &key_symbol && row->inlined ? INLINED_MARK : "";
     size_t taken = strlen(tag) + strlen(mark), room = width > taken ? width - taken : 1;

@@ -163,6 +163,13 @@ class Languages(NamesCase):
                             for stack in self.stacks()))
         self.assertTrue(any(name.startswith("_ZN4shop4Till") for name in self.shares("symbol", "--no-demangle")))
 
+    def test_overloads_are_kept_apart(self):
+        self.record(self.compile("names/overloads.cc", compiler="g++"), flags=["-g"])
+        rows = self.json("report", "--no-children", "-s", "symbol", "--symbols", "work")["events"][0]["rows"]
+        self.assertEqual([row["symbol"] for row in rows], ["work", "work"])
+        report = self.precip("report", "--stdio", "-g", "none").stdout
+        self.assertEqual(sorted(re.findall(r"\] (work.*)", report)), ["work(int)", "work(long)"])
+
     def test_rust(self):
         need("rustc")
         for flags in [], ["-C", "symbol-mangling-version=v0"]:
