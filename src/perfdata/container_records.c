@@ -124,8 +124,8 @@ struct precip_error *container_read_records(struct container *container, const s
         .file = input->files.items, .blocks = blocks, .swapped = container->swapped};
     uint64_t newest_ns = 0;
     for (struct perf_event_header *record; (record = stream_next(&stream));) {
-        /* A finished file has its build ids in a table, so only AUX data is worth looking further for. */
-        if (ends_the_preamble(record->type) && !is_pipe && !container->unfinished && !container->spe.present)
+        /* A file has its build ids in a table or in its mappings, so only AUX data is worth looking further for. */
+        if (ends_the_preamble(record->type) && !is_pipe && !container->spe.present)
             break;
         if (record->type >= RECORD_USER_START && (is_pipe || record->type != RECORD_ATTR))
             PRECIP_TRY(read_record(container, &stream, record, newest_ns));

@@ -195,10 +195,8 @@ static void take_file_identity(struct precip_cursor *body, uint16_t misc, struct
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         const uint8_t *size = precip_cursor_take(body, 1, sizeof(uint32_t));
         const uint8_t *id = precip_cursor_take(body, BUILD_ID_MAX, 1);
-        if (size && id) {
-            mmap->build_id.size = MIN(*size, BUILD_ID_MAX);
-            memcpy(mmap->build_id.bytes, id, mmap->build_id.size);
-        }
+        if (size && id)
+            mmap->build_id = build_id_from(id, *size);
         return;
     }
     mmap->major = precip_cursor_u32(body);

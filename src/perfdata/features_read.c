@@ -38,8 +38,7 @@ void build_id_read(struct recording *recording, uint16_t misc, struct precip_cur
     unsigned cpumode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (body.failed || cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER)
         return;
-    struct build_id id = {.size = misc & MISC_BUILD_ID_SIZE ? MIN(field[BUILD_ID_MAX], BUILD_ID_MAX) : BUILD_ID_MAX};
-    memcpy(id.bytes, field, id.size);
+    struct build_id id = build_id_from(field, misc & MISC_BUILD_ID_SIZE ? field[BUILD_ID_MAX] : BUILD_ID_MAX);
     /* Without a length, shorter ids were padded with zeroes. */
     while (!(misc & MISC_BUILD_ID_SIZE) && id.size &&
            !memcmp(id.bytes + id.size - sizeof(uint32_t), &(uint32_t){0}, sizeof(uint32_t)))

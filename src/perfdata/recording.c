@@ -155,13 +155,12 @@ const struct build_id *recording_build_id(const struct recording *recording, con
     return NULL;
 }
 
-bool recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id, unsigned cpumode)
+void recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id, unsigned cpumode)
 {
     if (recording_build_id(recording, path))
-        return false;
+        return;
     precip_index_add(&recording->build_id_index, precip_hash(path, strlen(path)), recording->build_ids.len);
     precip_vec_push(&recording->build_ids, (struct recorded_build_id){recording_keep(recording, path), *id, cpumode});
-    return true;
 }
 
 void recording_add_format(struct recording *recording, const char *system, const char *text, size_t length)

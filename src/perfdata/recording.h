@@ -119,8 +119,8 @@ struct recording *recording_clone(const struct recording *recording);
 /** Replaces an event's attr. Changing `attr` in place would leave its layout stale. */
 void recording_set_attr(struct recording *recording, uint32_t event, const struct perf_event_attr *attr);
 
-/** Copies `path`. False if the path has an id already. */
-bool recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id, unsigned cpumode);
+/** Copies `path`. A path keeps its first id. */
+void recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id, unsigned cpumode);
 /** NULL if the table has none. */
 const struct build_id *recording_build_id(const struct recording *recording, const char *path);
 

@@ -8,7 +8,6 @@
  */
 #include "perfdata/writer.h"
 
-#include <limits.h>
 #include <stddef.h>
 #include <zstd.h>
 
@@ -29,7 +28,6 @@ struct writer {
     int fd;
     struct writer_options options;
     const struct recording *recording;
-    struct recording *listed; /* holds the build ids that were put */
     struct file_header header;
     pack_buffer table;    /* of the unfinished file */
     pack_buffer pending;  /* records for the next flush */
@@ -136,8 +134,6 @@ static struct precip_error *flush_if_full(struct writer *writer)
 static bool write_feature(const struct writer *writer, uint32_t id, pack_buffer *out)
 {
     switch (id) {
-    case FEATURE_BUILD_ID:
-        return feature_write(writer->listed, id, out);
     case FEATURE_AUXTRACE:
         if (!writer->aux_records.len)
             return false;
@@ -253,7 +249,7 @@ static struct precip_error *start_pipe(struct writer *writer)
     pack_tracing_record(writer->recording, out);
     if (writer->recording->corrected)
         pack_flags_record(writer->recording, out);
-    precip_vec_each (entry, &writer->listed->build_ids)
+    precip_vec_each (entry, &writer->recording->build_ids)
         build_id_write(entry, RECORD_BUILD_ID, out);
     return NULL;
 }
@@ -286,9 +282,6 @@ struct precip_error *writer_open(int fd, const struct recording *recording, cons
     opened->fd = fd;
     opened->options = *options;
     opened->recording = recording;
-    opened->listed = recording_new();
-    precip_vec_each (entry, &recording->build_ids)
-        recording_add_build_id(opened->listed, entry->path, &entry->id, entry->cpumode);
     if (options->zstd_level) {
         if (!(opened->zstd = ZSTD_createCCtx()))
             precip_out_of_memory();
@@ -311,7 +304,6 @@ void writer_free(struct writer *writer)
 {
     if (!writer)
         return;
-    recording_free(writer->listed);
     precip_vec_fini(&writer->table);
     precip_vec_fini(&writer->pending);
     precip_vec_fini(&writer->unpacked);
@@ -320,25 +312,11 @@ void writer_free(struct writer *writer)
     free(writer);
 }
 
-struct precip_error *writer_put(struct writer *writer, const struct perf_event_header *bytes)
-{
-    pack_bytes(writer->zstd ? &writer->unpacked : &writer->pending, bytes, bytes->size);
-    return flush_if_full(writer);
-}
-
 struct precip_error *writer_put_record(struct writer *writer, const struct record *record)
 {
     if (!record_encode(writer->recording, record, &writer->scratch))
         return precip_error_new(E2BIG, "a record is longer than the 64 KiB that perf.data allows");
-    return writer_put(writer, &writer->scratch.header);
-}
-
-struct precip_error *writer_put_build_id(struct writer *writer, const char *path, const struct build_id *id,
-                                         unsigned cpumode)
-{
-    /* As a record too, which is all that a pipe or an unfinished file has. */
-    if (id->size && strlen(path) < PATH_MAX && recording_add_build_id(writer->listed, path, id, cpumode))
-        build_id_write(precip_vec_last(&writer->listed->build_ids), RECORD_BUILD_ID, plain_records(writer));
+    pack_bytes(writer->zstd ? &writer->unpacked : &writer->pending, &writer->scratch, writer->scratch.header.size);
     return flush_if_full(writer);
 }
 

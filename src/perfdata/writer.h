@@ -24,15 +24,8 @@ PRECIP_MUST_USE struct precip_error *writer_open(int fd, const struct recording 
 void writer_free(struct writer *writer);
 PRECIP_DEFINE_AUTO(writer)
 
-/** Adds a record as it is. */
-PRECIP_MUST_USE struct precip_error *writer_put(struct writer *writer, const struct perf_event_header *bytes);
-
 /** Adds a record as record_encode lays it out for the writer's recording. E2BIG, which is not fatal, if it cannot. */
 PRECIP_MUST_USE struct precip_error *writer_put_record(struct writer *writer, const struct record *record);
-
-/** Names the build of a file. Repeats are ignored. MMAP records that carry an id need no call. */
-PRECIP_MUST_USE struct precip_error *writer_put_build_id(struct writer *writer, const char *path,
-                                                         const struct build_id *id, unsigned cpumode);
 
 /** Bytes from an AUX area. */
 struct aux_chunk {
