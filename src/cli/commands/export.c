@@ -4,7 +4,6 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "view/export/export.h"
-#include "view/html.h"
 #include "view/trust.h"
 
 enum { FORMAT_UNSET = -1 };
@@ -16,11 +15,6 @@ struct settings {
     int format;
     enum option_switch inlines;
 };
-
-static struct precip_error *export_html(FILE *out, struct profile *profile, const struct export_spec *spec)
-{
-    return html_write(out, profile, spec->event, &spec->filter, spec->inlines);
-}
 
 /* In the order of --format's words. */
 static const struct format {

@@ -12,5 +12,6 @@ struct export_spec {
 /* The profile was loaded with stacks. The caller checks `out` for write errors. */
 PRECIP_MUST_USE struct precip_error *export_folded(FILE *out, struct profile *profile, const struct export_spec *spec);
 PRECIP_MUST_USE struct precip_error *export_svg(FILE *out, struct profile *profile, const struct export_spec *spec);
+PRECIP_MUST_USE struct precip_error *export_html(FILE *out, struct profile *profile, const struct export_spec *spec);
 PRECIP_MUST_USE struct precip_error *export_pprof(FILE *out, struct profile *profile, const struct export_spec *spec);
 PRECIP_MUST_USE struct precip_error *export_firefox(FILE *out, struct profile *profile, const struct export_spec *spec);

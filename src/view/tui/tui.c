@@ -87,8 +87,8 @@ void tui_refresh(struct tui *tui)
 /* Only the filter's threads apply, so that a followed call shows its samples wherever it leads. */
 const struct heat *tui_heat(struct tui *tui)
 {
-    struct hit_filter threads = tui->spec.filter;
-    threads.dsos = threads.symbols = NULL;
+    const struct hit_filter *filter = &tui->spec.filter;
+    struct hit_filter threads = {.comms = filter->comms, .one_thread = filter->one_thread, .tid = filter->tid};
     tui->heats_made += !tui->heat;
     return tui->heat = tui->heat ?: heat_build(tui->profile, tui->spec.event, &threads);
 }

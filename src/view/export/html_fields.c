@@ -1,9 +1,9 @@
-#include "view/html_fields.h"
+#include "view/export/html_fields.h"
 
 #include <inttypes.h>
 
 #include "profile/table.h"
-#include "view/html_text.h"
+#include "view/export/html_text.h"
 
 enum { MAX_TYPES = 12, MAX_LAYOUT_ROWS = 300, MAX_SOURCES = 3, MAX_ADVICE = 8 };
 

@@ -1,12 +1,12 @@
-#include "view/html.h"
-
+/* One self-contained page: the profile as JSON, and the scripts that draw it. */
 #include <inttypes.h>
 
 #include "assets.h"
 #include "profile/flame.h"
 #include "view/annotation.h"
-#include "view/html_fields.h"
-#include "view/html_text.h"
+#include "view/export/export.h"
+#include "view/export/html_fields.h"
+#include "view/export/html_text.h"
 #include "view/trust.h"
 
 /* Together these keep the page under 10 MB. */
@@ -242,17 +242,19 @@ static void write_data(FILE *out, struct json_object *root)
     fputs(text, out);
 }
 
-struct precip_error *html_write(FILE *out, struct profile *profile, uint32_t event, const struct hit_filter *filter,
-                                bool inlines)
+struct precip_error *export_html(FILE *out, struct profile *profile, const struct export_spec *spec)
 {
     precip_scoped(page_data_fini) struct page_data page = {.profile = profile, .root = json_object_new_object()};
-    struct table_spec spec = {
-        .keys = {{&key_symbol}, 1}, .event = event, .filter = *filter, .children = true, .inlines = inlines};
-    PRECIP_TRY(table_build(profile, &spec, &page.table));
+    struct table_spec functions = {.keys = {{&key_symbol}, 1},
+                                   .event = spec->event,
+                                   .filter = spec->filter,
+                                   .children = true,
+                                   .inlines = spec->inlines};
+    PRECIP_TRY(table_build(profile, &functions, &page.table));
     precip_auto(hot_types) *types = NULL;
-    PRECIP_TRY(hot_types_build(profile, event, filter, &types));
+    PRECIP_TRY(hot_types_build(profile, spec->event, &spec->filter, &types));
     html_add_fields(page.root, types);
-    page.heat = heat_build(profile, event, filter);
+    page.heat = heat_build(profile, spec->event, &spec->filter);
     add_summary(&page);
     add_functions(&page);
     add_raw_shares(&page);
