@@ -224,6 +224,8 @@ int precip_ticker_start(void);
 bool precip_watch_applies(struct precip_context *context);
 /** Notes the threads and children that the task's process has now, which inherit nothing. */
 void precip_watch_begin(struct precip_context *context);
+/** For a thread that shows itself before the next look could find it: it inherits now, if it is new. */
+void precip_watch_meet(pid_t pid, pid_t tid);
 /** Reports the tasks that have begun or ended since it last looked. */
 void precip_watch_tasks(void);
 /** Forgets the processes that have no counters left. */

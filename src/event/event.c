@@ -31,7 +31,9 @@ static struct precip_error *find_and_open(struct precip_event *request, const st
     if (*event)
         return NULL;
     precip_auto(precip_error) *refusal = precip_kernel_open(request, options->cgroup, event);
-    if (precip_error_code(refusal) == ENOENT && !options->cgroup)
+    /* The kernel cannot be asked about a member of a group that is not its own. */
+    bool led_in_process = request->leader && request->leader->kernel_fd < 0;
+    if ((precip_error_code(refusal) == ENOENT || led_in_process) && !options->cgroup)
         PRECIP_TRY(precip_engine_open_foreign(request, event));
     return *event ? NULL : precip_move(&refusal);
 }

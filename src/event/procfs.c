@@ -24,6 +24,12 @@ enum {
     STAT_CPU = 39,
 };
 
+bool precip_procfs_is_ours(void)
+{
+    char pid[PATH_SIZE] = "";
+    return readlink("/proc/self", pid, sizeof(pid) - 1) > 0 && atoi(pid) == getpid();
+}
+
 int precip_procfs_open(pid_t tid, const char *name)
 {
     char path[PATH_SIZE];

@@ -32,6 +32,9 @@ struct precip_task_times {
 
 typedef PRECIP_VEC(pid_t) precip_pid_list;
 
+/** False if /proc is missing, or shows another pid namespace, where the same ids mean other tasks. */
+bool precip_procfs_is_ours(void);
+
 /** Opens a file of one thread. */
 int precip_procfs_open(pid_t tid, const char *name);
 

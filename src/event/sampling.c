@@ -179,6 +179,8 @@ void precip_pmu_hit(struct precip_pmu *pmu, uint64_t config, uint64_t events, co
         given.pid = getpid();
         given.tid = gettid();
     }
+    if (!precip_context_of_task(given.tid))
+        precip_watch_meet(given.pid, given.tid);
     hit_context(precip_context_of_task(given.tid), pmu, config, events, &given);
     hit_context(precip_context_of_cpu((int)given.cpu), pmu, config, events, &given);
 }

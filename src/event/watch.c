@@ -63,8 +63,7 @@ static bool add_family(pid_t pid)
 static void adopt_if_new(const precip_pid_list *known, struct precip_context *parent, pid_t pid, pid_t tid)
 {
     bool is_new = known && !(known->len && bsearch(&tid, known->items, known->len, sizeof(tid), compare_pids));
-    /* The engine's own thread, which this is, belongs to no workload. */
-    if (!is_new || !parent || !bequeaths(parent) || tid == gettid() || precip_context_of_task(tid))
+    if (!is_new || !parent || !bequeaths(parent) || precip_context_of_task(tid))
         return;
     precip_task_fork(parent->tid, pid, tid);
     add_family(pid);
@@ -78,7 +77,9 @@ static void look_for_relatives(pid_t pid, const precip_pid_list *known, precip_p
     for (size_t i = 0, threads = relatives->len; i < threads; i++) {
         pid_t thread = relatives->items[i];
         size_t child = relatives->len;
-        adopt_if_new(known, head, pid, thread);
+        /* The engine's own thread, which this is, belongs to no workload. */
+        if (thread != gettid())
+            adopt_if_new(known, head, pid, thread);
         for (precip_procfs_children(thread, relatives); child < relatives->len; child++)
             adopt_if_new(known, precip_context_of_task(thread), relatives->items[child], relatives->items[child]);
     }
@@ -89,6 +90,16 @@ void precip_watch_begin(struct precip_context *context)
 {
     if (bequeaths(context) && add_family(context->pid))
         look_for_relatives(context->pid, NULL, &precip_vec_last(&families)->known);
+}
+
+void precip_watch_meet(pid_t pid, pid_t tid)
+{
+    precip_vec_each (family, &families) {
+        if (family->pid == pid) {
+            adopt_if_new(&family->known, head_of(pid), pid, tid);
+            return;
+        }
+    }
 }
 
 /* Adopting a child adds a family, which moves the others. */

@@ -2,6 +2,7 @@
 
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include "base/file.h"
 #include "event/procfs.h"
@@ -20,7 +21,7 @@ int access_paranoid(void)
 
 bool access_has_seccomp_filter(void)
 {
-    return precip_procfs_status(getpid(), "Seccomp:", 10) == SECCOMP_MODE_FILTER;
+    return prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
 }
 
 bool access_has_capability(unsigned capability)

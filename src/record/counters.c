@@ -4,6 +4,7 @@
 #include "event/procfs.h"
 #include "pmu/builtin.h"
 #include "record/access.h"
+#include "record/hardware.h"
 #include "record/stand_ins.h"
 
 enum { ATTACH_ATTEMPTS = 8 };
@@ -14,6 +15,7 @@ struct site {
     int cpu;
     struct count_place place;
     struct precip_event *leader; /* of the group being opened */
+    size_t leaders_handle;
 };
 
 typedef PRECIP_VEC(struct site) site_list;
@@ -32,8 +34,8 @@ struct tally {
 
 struct handle {
     struct precip_event *event;
-    size_t tally;
-    bool needs_enabling, keeps_time;
+    size_t tally, leader;
+    bool needs_enabling, keeps_time, evicted;
     struct precip_count count;
 };
 
@@ -46,21 +48,13 @@ struct counters {
     bool need_polling;
 };
 
-static bool spec_allows_cpu(const struct precip_event_spec *spec, int cpu)
-{
-    size_t i = 0;
-    while (i < spec->cpu_count && spec->cpus[i] != cpu)
-        i++;
-    return !spec->cpus || i < spec->cpu_count;
-}
-
 static void add_cpu_sites(const struct counters *counters, const struct precip_event_spec *spec, pid_t pid,
                           const char *cgroup, site_list *sites)
 {
     precip_vec_each (cpu, &counters->targets->cpus) {
         struct count_place place = {.cpu = counters->plan->per_cpu ? *cpu : -1, .cgroup = cgroup};
         if (spec_allows_cpu(spec, *cpu))
-            precip_vec_push(sites, (struct site){pid, *cpu, place, NULL});
+            precip_vec_push(sites, (struct site){.pid = pid, .cpu = *cpu, .place = place});
     }
 }
 
@@ -95,7 +89,7 @@ static site_list sites_of(const struct counters *counters, const struct precip_e
     precip_vec_each (entry, &targets->threads) {
         struct count_place place = {.cpu = -1, .tid = counters->plan->per_thread ? entry->thread.tid : 0};
         if (entry->thread.tid == entry->thread.pid || !counts_whole_processes(counters, spec))
-            precip_vec_push(&sites, (struct site){entry->thread.tid, PRECIP_ANY_CPU, place, NULL});
+            precip_vec_push(&sites, (struct site){.pid = entry->thread.tid, .cpu = PRECIP_ANY_CPU, .place = place});
     }
     return sites;
 }
@@ -172,6 +166,7 @@ static void keep(struct counters *counters, const struct precip_event_spec *spec
                     (struct handle){
                         .event = event,
                         .tally = tally - counters->tallies.items,
+                        .leader = site->leaders_handle,
                         .needs_enabling = precip_event_attr(event)->disabled && !starts_on_exec(counters, spec),
                         .keeps_time = site->cpu != PRECIP_ANY_CPU || tally->timekeeper == spec,
                     });
@@ -201,7 +196,10 @@ static struct precip_error *open_member(struct counters *counters, size_t positi
     }
     int code = precip_error_code(error);
     if (!error) {
-        site->leader = site->leader ?: event;
+        if (!site->leader) {
+            site->leader = event;
+            site->leaders_handle = counters->handles.len;
+        }
         keep(counters, spec, site, tally, event);
     } else if (code == ESRCH) {
         tally->row.status = COUNT_NOT_COUNTED;
@@ -303,7 +301,9 @@ struct precip_error *counters_read(struct counters *counters)
         struct precip_count count;
         struct tally *tally = &counters->tallies.items[handle->tally];
         PRECIP_TRY(precip_event_read(handle->event, &count));
-        if (count.evicted)
+        /* Only the leader of a pinned group says that it did not fit. Its members read as zero. */
+        handle->evicted = count.evicted;
+        if (counters->handles.items[handle->leader].evicted || count.evicted)
             continue;
         tally->total.value += count.value - handle->count.value;
         tally->total.running_ns += count.running_ns - handle->count.running_ns;

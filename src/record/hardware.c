@@ -79,3 +79,12 @@ bool spec_writes_aux(const struct precip_event_spec *spec)
 {
     return !strncmp(spec->pmu, "arm_spe", strlen("arm_spe"));
 }
+
+bool spec_allows_cpu(const struct precip_event_spec *spec, int cpu)
+{
+    for (size_t i = 0; i < spec->cpu_count; i++) {
+        if (spec->cpus[i] == cpu)
+            return true;
+    }
+    return !spec->cpus || cpu == PRECIP_ANY_CPU;
+}

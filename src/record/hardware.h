@@ -26,3 +26,6 @@ void event_choices_fini(event_choices *choices);
 const char *hardware_describe(const struct hardware *hardware, const struct precip_event_spec *spec);
 
 bool spec_writes_aux(const struct precip_event_spec *spec);
+
+/** False for a CPU that its PMU does not serve. Every spec allows PRECIP_ANY_CPU. */
+bool spec_allows_cpu(const struct precip_event_spec *spec, int cpu);

@@ -65,15 +65,6 @@ static struct precip_error *connect_to_ring(struct sampler *sampler, struct prec
     return precip_move(&error);
 }
 
-static bool runs_on(const struct precip_event_spec *spec, int cpu)
-{
-    for (size_t i = 0; i < spec->cpu_count; i++) {
-        if (spec->cpus[i] == cpu)
-            return true;
-    }
-    return !spec->cpus || cpu < 0;
-}
-
 static struct precip_error *open_group(struct sampler *sampler, size_t leader, const struct place *place, int cpu)
 {
     struct precip_open_options options = {sizeof(options), .cgroup = place->is_cgroup};
@@ -94,7 +85,7 @@ static struct precip_error *open_on_cpus(struct sampler *sampler, size_t leader,
     if (spec->driver && place->pid != PRECIP_ALL_TASKS && !place->is_cgroup)
         return open_group(sampler, leader, place, PRECIP_ANY_CPU);
     precip_vec_each (cpu, cpus) {
-        if (runs_on(spec, *cpu))
+        if (spec_allows_cpu(spec, *cpu))
             PRECIP_TRY(open_group(sampler, leader, place, *cpu));
     }
     return NULL;

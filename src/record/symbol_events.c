@@ -33,8 +33,7 @@ static struct precip_error *bind_spec(struct precip_event_spec *spec, const char
         return precip_error_new(EINVAL, "a symbol needs a program: name a command, or one process with -p");
     PRECIP_TRY(program ? symbol_lookup_in_file(program, spec->symbol, &found)
                        : symbol_lookup_in_process(pid, spec->symbol, &found));
-    /* Until exec is over it points where nothing is mapped, so that the kernel's loading of the program is not counted.
-     */
+    /* Until exec is over it points where nothing is mapped, so that the loading of the program is not counted. */
     if (program)
         found.address = UNMAPPED_PAGE + found.address % UNMAPPED_PAGE;
     return precip_spec_move_breakpoint(spec, found.address, found.is_code ? 0 : MAX(found.size, 1));

@@ -29,6 +29,8 @@ bool thread_is_alive(pid_t tid)
 
 static struct precip_error *parse_ids(const char *text, const char *noun, precip_pid_list *ids)
 {
+    if (text && !precip_procfs_is_ours())
+        return precip_error_new(ENOTSUP, "-p and -t need a /proc of this pid namespace; mount one");
     for (const char *at = text; at;) {
         char *end;
         long id = strtol(at, &end, 10);

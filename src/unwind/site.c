@@ -78,6 +78,22 @@ static void describe_planted(struct sites *sites, struct code code, struct site 
         site->arrival = ARRIVED_UNCHECKED;
 }
 
+/* These call from the bottom of Go's system stack. What lies above their return address was left there long ago. */
+static bool begins_go_system_stack(struct code code)
+{
+    static const char *const SWITCHES[] = {"runtime.systemstack", "runtime.mcall", "runtime.morestack",
+                                           "runtime.rt0_go"};
+    const struct symbol *function =
+        binary_go_frame_size(code.binary, code.addr) < 0 ? NULL : binary_symbol_at(code.binary, code.addr);
+    const char *name = function ? binary_symbol_raw_name(code.binary, function) : "";
+    for (size_t i = 0; i < PRECIP_COUNT(SWITCHES); i++) {
+        size_t length = strlen(SWITCHES[i]);
+        if (!strncmp(name, SWITCHES[i], length) && (!name[length] || !strcmp(name + length, ".abi0")))
+            return true;
+    }
+    return false;
+}
+
 static void describe(struct sites *sites, struct code code, bool interrupted, struct site *site)
 {
     struct insn call;
@@ -91,7 +107,8 @@ static void describe(struct sites *sites, struct code code, bool interrupted, st
         site->rule = rule_at(sites, code, true);
     } else if (call_before(sites->arch, code, &call)) {
         site->arrival = call.indirect ? ARRIVED_BY_INDIRECT_CALL : ARRIVED_BY_DIRECT_CALL;
-        site->rule = rule_at(sites, (struct code){code.binary, code.addr - 1}, false);
+        code.addr--;
+        site->rule = begins_go_system_stack(code) ? (struct rule){.kind = RULE_ROOT} : rule_at(sites, code, false);
     } else {
         describe_planted(sites, code, site);
     }

@@ -193,3 +193,6 @@ class Languages(StackCase):
         self.assert_whole(samples, 0.99)
         self.assertEqual({sample.names[-1].removesuffix(".abi0") for sample in samples if not is_cut(sample)},
                          {"runtime.goexit"})
+        callers = {tuple(sample.names[sample.names.index(name) + 1:]) for sample in self.samples()
+                   for name in sample.names[1:] if name.startswith("runtime.systemstack")}
+        self.assertEqual(callers, {()})

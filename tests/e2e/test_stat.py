@@ -196,6 +196,12 @@ class Hardware(StatCase):
             done = self.precip("stat", "-x,", *self.pmu(1), "-e", group, *self.job())
             self.assertEqual([row[0] for row in columns(done.stderr)], ["<not counted>"] * 2)
 
+    def test_no_member_of_a_pinned_group_that_came_too_late_reads_as_zero(self):
+        groups = "{cycles,instructions}:D,{branches,branch-misses}:D"
+        done = self.precip("stat", "-x,", *self.pmu(2), "-e", groups, *self.job())
+        self.assertEqual([row[0] == "<not counted>" for row in columns(done.stderr)], [False, False, True, True])
+        self.assertNotIn("cannot open", done.stderr)
+
     def test_both_kinds_of_core_add_up(self):
         """With one counter the two parts take turns, as they do when a task moves between the kinds of core."""
         for cpu, name in enumerate(["cpu_core", "cpu_atom"]):

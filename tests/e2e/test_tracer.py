@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from sandbox import SandboxCase, proc_number
-from support import PRECIP, PROGRAMS, need, need_arch
+from support import PRECIP, PROGRAMS, SANITIZED, need, need_arch
 
 PERIOD_MS = 1000 / 499
 
@@ -77,6 +77,13 @@ class Access(TracerCase):
         said = self.denied_ptrace_too("record", "true", status=1).stderr
         self.assertIn("ptrace", said)
         self.assertIn("perf_event_open", said)
+
+    def test_another_namespaces_proc_is_refused(self):
+        need("unshare")
+        if SANITIZED or self.sh("unshare", "-pf", "true", status=None).returncode:
+            self.skipTest("needs the right to make a pid namespace, and no leak checks, which read /proc too")
+        done = self.sh("unshare", "-pf", self.sandbox, "EPERM", PRECIP, "record", "true", status=1)
+        self.assertIn("pid namespace", done.stderr)
 
     def test_the_status_is_the_commands(self):
         self.record("sh", "-c", "exit 7", status=7)

@@ -1,8 +1,9 @@
-// Sorts in a few goroutines.
+// Sorts in a few goroutines, and then collects garbage.
 package main
 
 import (
 	"math/rand"
+	"runtime"
 	"sort"
 )
 
@@ -20,5 +21,10 @@ func main() {
 	}
 	for i := 0; i < 3; i++ {
 		<-done
+	}
+	// The collector works on the system stack, which for this thread holds what start-up left there.
+	runtime.LockOSThread()
+	for i := 0; i < 300; i++ {
+		runtime.GC()
 	}
 }

@@ -469,6 +469,24 @@ TEST(exec_by_a_thread_keeps_its_counters)
     assert_int_equal(count_of(until_exec).value, 1);
 }
 
+static void *hit_once(void *pmu)
+{
+    precip_pmu_hit(pmu, 0, 1, NULL);
+    return NULL;
+}
+
+TEST(a_short_thread_inherits_at_its_first_hit)
+{
+    struct precip_pmu *pmu = PMU(.name = "hits", .capabilities = PRECIP_PMU_SOFTWARE, .event_init = accept_event);
+    struct precip_event *event = open_here((struct perf_event_attr){.type = precip_pmu_type(pmu), .inherit = 1}, NULL);
+    for (int i = 0; i < 10; i++) {
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, hit_once, pmu), 0);
+        pthread_join(thread, NULL);
+    }
+    assert_int_equal(count_of(event).value, 10);
+}
+
 static struct precip_error *count_tasks(struct precip_counter *counter)
 {
     precip_counter_add(counter, 1);
@@ -586,6 +604,7 @@ int main(void)
         cmocka_unit_test_teardown(an_oversized_sample_is_cut_or_lost, clean_up),
         cmocka_unit_test_teardown(writes_names_and_mappings_where_asked, clean_up),
         cmocka_unit_test_teardown(exec_by_a_thread_keeps_its_counters, clean_up),
+        cmocka_unit_test_teardown(a_short_thread_inherits_at_its_first_hit, clean_up),
         cmocka_unit_test_teardown(finds_unreported_children_and_exits_in_proc, clean_up),
         cmocka_unit_test_teardown(reads_a_counter_through_its_page, clean_up),
         cmocka_unit_test_teardown(reads_an_aux_area_round_its_end, clean_up),

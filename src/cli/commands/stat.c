@@ -110,6 +110,7 @@ static const struct cli_option options[] = {
     {"big-num", 'B', OPTION_SWITCH, AT(big_numbers), .help = "put commas between thousands (default)"},
     {"field-separator", 'x', OPTION_TEXT, AT(separator), "TEXT", .help = "print columns for scripts, parted by TEXT"},
     {"json", 'j', OPTION_FLAG, AT(json), .help = "print one JSON object"},
+    {"json-output", 0, OPTION_FLAG, AT(json), .help = "perf's name for --json"},
     {"output", 'o', OPTION_PATH, AT(output), "FILE", .help = "write to FILE, not to stderr"},
     {"append", 0, OPTION_FLAG, AT(append), .help = "add to the file of -o"},
     {0},

@@ -64,6 +64,8 @@ static struct precip_error *opened(struct precip_counter *counter)
 {
     struct precip_task_times times;
     pid_t tid = precip_counter_tid(counter);
+    if (!precip_procfs_is_ours())
+        return precip_error_new(ENOTSUP, "the tracer needs a /proc of this pid namespace; mount one");
     if (!precip_procfs_times(-1, getpid(), &times))
         return precip_error_new(ENOTSUP, "the tracer needs /proc/PID/schedstat, which this kernel lacks");
     int code = precip_tracer_follow(&tracer, tid);
