@@ -195,9 +195,10 @@ char *hot_types_remark(struct profile *profile, uint32_t event)
     precip_auto(hot_types) *types = NULL;
     if (may_share_falsely(profile, event))
         precip_error_free(hot_types_build(profile, event, &(struct hit_filter){0}, &types));
-    if (types && types->advice.len && types->advice.items[0].kind == ADVICE_FALSE_SHARING)
-        return precip_move(&types->advice.items[0].text);
-    return profile_types_remedy(profile, event);
+    if (!types || !types->advice.len || types->advice.items[0].kind != ADVICE_FALSE_SHARING)
+        return profile_types_remedy(profile, event);
+    const char *sharing = types->advice.items[0].text;
+    return types->remedy ? precip_format("%s %s", types->remedy, sharing) : precip_strdup(sharing);
 }
 
 const struct hot_type *hot_types_find(const struct hot_types *types, const struct type *type)

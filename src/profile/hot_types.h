@@ -67,7 +67,7 @@ PRECIP_MUST_USE struct precip_error *hot_types_build(struct profile *profile, ui
 void hot_types_free(struct hot_types *types);
 PRECIP_DEFINE_AUTO(hot_types)
 
-/** What a table of types should add: the worst false sharing, or else the remedy. May be NULL. The caller frees. */
+/** What a table of types should add: the remedy, and the worst false sharing. May be NULL. The caller frees. */
 char *hot_types_remark(struct profile *profile, uint32_t event);
 
 /** NULL if it has no samples. */

@@ -5,7 +5,7 @@
 
 enum { RETIRE_GROUP = 8 };
 
-static const struct threshold GROUP_PEAK = {16, 5e-4F}, ENTRY_PEAK = {100, 5e-3F};
+static const struct threshold GROUP_PEAK = {16, 5e-4F};
 
 /** An interrupt that arrives as the kernel is entered is seen on the system call itself. */
 static void blame_kernel_entry(struct inquiry *inquiry)
@@ -78,7 +78,7 @@ static bool is_believable(const struct skid *skid, const struct arrival *arrival
 {
     if (!edge->from || !edge->guessed)
         return edge->from;
-    bool is_shared = peak_reaches(skid, arrival->weight, ENTRY_PEAK) && frequency_shows_stall(arrival);
+    bool is_shared = frequency_shows_great_stall(skid, arrival);
     return (is_shared || 2 * edge->weight > arrival->weight) && step_stall(edge->from) == STALL_MEMORY;
 }
 

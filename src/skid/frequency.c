@@ -51,6 +51,22 @@ bool frequency_shows_stall(const struct arrival *arrival)
     return arrival->weight > PEAK * (usual + 1);
 }
 
+bool frequency_shows_great_stall(const struct skid *skid, const struct arrival *arrival)
+{
+    return peak_reaches(skid, arrival->weight, (struct threshold){100, 5e-3F}) && frequency_shows_stall(arrival);
+}
+
+float frequency_samples_around(const struct step *step, uint32_t event)
+{
+    enum { REACH = 2 * BLOCK_REACH };
+    const struct routine *routine = step_routine(step);
+    uint32_t index = step->index;
+    float sum = 0;
+    for (uint32_t i = index - MIN(index, REACH); i < MIN(routine->count, index + REACH); i++)
+        sum += step_weight(&routine->steps[i], event);
+    return sum;
+}
+
 struct step *frequency_other_arm(struct step *branch, const struct step *arm)
 {
     return step_addr(arm) == step_target(branch) ? step_after(branch)

@@ -17,5 +17,11 @@ float frequency_at_most(struct step *step, uint32_t event);
 /** Whether the arrival has far more samples than the code after it. */
 bool frequency_shows_stall(const struct arrival *arrival);
 
+/** Whether it also stands out in the whole profile. */
+bool frequency_shows_great_stall(const struct skid *skid, const struct arrival *arrival);
+
+/** The samples on the instructions before and after a step in memory, as far as a small loop reaches. */
+float frequency_samples_around(const struct step *step, uint32_t event);
+
 /** The arm of a conditional branch that is not `arm`. NULL if it lies in another routine. */
 struct step *frequency_other_arm(struct step *branch, const struct step *arm);

@@ -13,17 +13,6 @@ struct inquiry {
     struct blame *blame;
 };
 
-/** The least peak that a rule looks into. Less is chance, or does not matter. */
-struct threshold {
-    float samples;
-    float part; /* of the whole profile */
-};
-
-static inline bool peak_reaches(const struct skid *skid, float weight, struct threshold least)
-{
-    return weight >= least.samples && weight >= least.part * skid->weight;
-}
-
 /** Gives `share` up to `weight` of what is left. */
 void inquiry_take(struct inquiry *inquiry, struct share share, float weight);
 

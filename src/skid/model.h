@@ -185,6 +185,17 @@ static inline float step_weight(const struct step *step, uint32_t event)
     return site ? site->weight : 0;
 }
 
+/** The least peak that a rule looks into. Less is chance, or does not matter. */
+struct threshold {
+    float samples;
+    float part; /* of the whole profile */
+};
+
+static inline bool peak_reaches(const struct skid *skid, float weight, struct threshold least)
+{
+    return weight >= least.samples && weight >= least.part * skid->weight;
+}
+
 struct ranked {
     struct step *step; /* NULL in the unused places */
     float score, value;

@@ -21,6 +21,20 @@ struct surroundings {
     float cheap_peak; /* the most that an instruction which cannot stall gets */
 };
 
+/** Where a return goes, if the samples there say so. */
+static struct step *return_site(const struct step *ret, uint32_t event)
+{
+    const struct routine *routine = step_routine(ret);
+    const struct link *link = flow_transfers_to(routine->flow, routine->start);
+    struct ranked best = {0};
+    for (int i = 0; link && i < NEARBY; i++, link = link->next) {
+        const struct skid_site *site = link->from->flow == FLOW_CALL ? step_site(step_after(link->from), event) : NULL;
+        if (site && site->main_from == ret)
+            rank(&best, 1, (struct ranked){site->step, .score = site->main_weight});
+    }
+    return best.step;
+}
+
 /** The step that follows, through a direct jump or call; NULL after a return or an indirect one. */
 static struct step *way_out_of(struct step *step)
 {
@@ -78,7 +92,8 @@ static float explained_by_branch(const struct arm *arm, struct step *branch)
     struct step *other = frequency_other_arm(branch, arm->first);
     if (!other || other == arm->first)
         return 0;
-    struct step *other_second = way_out_of(other);
+    struct step *other_second =
+        other->flow == FLOW_RETURN ? return_site(other, arm->inquiry->event) : way_out_of(other);
     float other_peak = other_second == arm->second ? arm->peak / 2 : step_weight(other_second, arm->inquiry->event);
     struct surroundings here = survey_path(arm, arm->first, other_second),
                         there = survey_path(arm, other, other_second), condition = survey_condition(arm, branch);

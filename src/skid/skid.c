@@ -39,8 +39,7 @@ void skid_add_weight(struct skid *skid, observation_id observation, uint64_t sam
     skid->observations.items[observation]->weight += (float)samples;
 }
 
-/** Brings neighbours together, so that each stage finds them in the cache. A site's own arrival stays before its
- * others. */
+/** So that each stage finds neighbours in the cache. A site's own arrival stays before its others. */
 static void sort_by_district(struct skid *skid)
 {
     precip_autofree uint32_t *starts = precip_alloc(DISTRICTS + 1, sizeof(*starts));
@@ -53,6 +52,7 @@ static void sort_by_district(struct skid *skid)
     precip_vec_each (listed, &unsorted)
         skid->arrivals.items[starts[listed->district]++] = *listed;
 }
+
 static void total_weights(struct skid *skid)
 {
     precip_vec_each (listed, &skid->arrivals) {

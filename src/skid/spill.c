@@ -2,9 +2,9 @@
 #include "skid/inquiry.h"
 #include "skid/stall.h"
 
-enum { MAX_WAYS = 8 };
+enum { MAX_WAYS = 8, STORE_BURST = 16 };
 
-static const struct threshold LARGE_PEAK = {100, 2e-3F}, FAR_ECHO = {1, 5e-5F};
+static const struct threshold LARGE_PEAK = {100, 2e-3F}, FAR_ECHO = {1, 5e-5F}, BURST_ECHO = {4, 2e-4F};
 
 /** The return with most samples of the function that a call names. */
 static struct step *usual_return(const struct step *call, uint32_t event)
@@ -36,17 +36,35 @@ static struct step *way_into(struct step *step, uint32_t event, float *weight)
     return usual;
 }
 
-/** Stores leave in order, so one that misses holds up those behind it. */
-static bool blocks_store(struct step *earlier, struct step *later)
+static bool is_missing_store(const struct skid *skid, struct step *step, float peak)
 {
-    return step_insn(later)->memory.writes && step_stall(earlier) == STALL_MEMORY && step_insn(earlier)->memory.writes;
+    return peak_reaches(skid, peak, LARGE_PEAK) && step_stall(step) == STALL_MEMORY && step_insn(step)->memory.writes;
+}
+
+/** The most that a slow instruction's peak explains, `distance` instructions on. */
+static float slow_spill(const struct inquiry *inquiry, float peak, unsigned distance)
+{
+    const struct processor *processor = inquiry->skid->processor;
+    return distance == 1 ? peak * processor->near_spill
+                         : peak * processor->far_spill * (float)(distance <= processor->spill_reach);
+}
+
+/**
+ * Stores leave in order, so one that misses holds up those behind it. It also lets other work pile up, which then
+ * retires in a long burst. A peak after the first instruction of a block may be a refill instead.
+ */
+static float store_spill(const struct inquiry *inquiry, const struct step *store, float peak, unsigned distance)
+{
+    struct step *last = inquiry->last.blamed;
+    float behind = step_insn(last)->memory.writes ? slow_spill(inquiry, peak, distance) : 0;
+    bool may_wait = step_stall(last) < STALL_MEMORY && step_continues_block(store);
+    return MAX(behind, may_wait ? peak * inquiry->skid->processor->store_spill : 0);
 }
 
 void blame_note_stall(const struct skid *skid, const struct skid_site *site)
 {
     struct step *stall = site->main_from;
-    if (!stall ||
-        !(stall->slow || (peak_reaches(skid, site->main_weight, LARGE_PEAK) && step_insn(stall)->memory.writes)))
+    if (!stall || !(stall->slow || is_missing_store(skid, stall, site->main_weight)))
         return;
     struct routine *routine = step_routine(stall);
     routine->near_stall = true;
@@ -70,21 +88,23 @@ void blame_spill(struct inquiry *inquiry)
     if (last->slow || (!step_routine(last)->near_stall && last->index >= processor->spill_reach))
         return;
     unsigned reach = peak_reaches(inquiry->skid, inquiry->weight, FAR_ECHO) ? processor->spill_reach : 1;
+    if (processor->store_spill && peak_reaches(inquiry->skid, inquiry->weight, BURST_ECHO))
+        reach = STORE_BURST;
     for (unsigned distance = 1; distance <= reach; distance++) {
         float peak;
         struct step *earlier = way_into(share.blamed, inquiry->event, &peak);
         if (!earlier || earlier == last || !share_step_back(&share, earlier))
             return;
-        float limit = peak * (distance == 1 ? processor->near_spill : processor->far_spill);
-        bool explains_all = inquiry->weight <= limit;
+        float limit = slow_spill(inquiry, peak, distance);
         if (earlier->slow && limit) {
-            bool is_cheap = step_stall(last) == STALL_NONE;
+            bool is_cheap = step_stall(last) == STALL_NONE, explains_all = inquiry->weight <= limit;
             if (distance == 1 ? is_cheap || explains_all : is_cheap && explains_all)
                 inquiry_take(inquiry, share, limit);
             return;
         }
-        if (explains_all && peak_reaches(inquiry->skid, peak, LARGE_PEAK) && blocks_store(earlier, last)) {
-            inquiry_take(inquiry, share, limit);
+        if (is_missing_store(inquiry->skid, earlier, peak) &&
+            inquiry->weight <= store_spill(inquiry, earlier, peak, distance)) {
+            inquiry_take(inquiry, share, inquiry->left);
             return;
         }
     }

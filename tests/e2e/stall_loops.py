@@ -22,6 +22,7 @@ STALLS = {
     "cmp": "@cmpq $1,16(%r12); je 9f; mov (%r12),%r12",
     "join": "test %r15,%r15; js 1f; @mov (%r12),%r12; 1:",
     "jump": "@jmp *8(%r12); ud2; add $1,%rax; TARGET: mov (%r12),%r12",
+    "label": "@jmp *8(%r12); call *%rax; TARGET: mov (%r12),%r12",
     "call": "@call *8(%r12); mov (%r12),%r12",
     "rep": "lea 128(%rbx),%rsi; lea 8192(%rbx),%rdi; mov $8000,%ecx; @rep movsb",
     "syscall": "mov $110,%eax; @syscall",
@@ -72,7 +73,7 @@ def loop(name, body, shape):
     target = f".L{name}" if f".L{name}:" in body else "0"
     if leaf:
         text += function(f"{name}.leaf", leaf)
-    if "call *" in body:
+    if "call *8" in body:
         target = f"{name}.callee"
         text += function(target, "lea 1(%r8),%r8; xor %r8,%r9; ret")
     return text + (f'.Lend.{name}: .pushsection .rodata; .Lname.{name}: .asciz "{name}"; .data;'

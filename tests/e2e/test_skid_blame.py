@@ -4,6 +4,7 @@ import unittest
 from pathlib import Path
 
 import stall_loops
+from sandbox import SandboxCase
 from support import Case, need_arch
 
 TIMER = ["-e", "cpu-clock:u", "-F", "10000"]
@@ -45,10 +46,9 @@ class Loops(Case):
     def test_an_unpredictable_branch_is_on_top(self):
         if not is_measured():
             raise unittest.SkipTest("where a refill is sampled was not measured on this processor")
-        for kind in BRANCHES:
-            with self.subTest(kind):
-                found = {shape: loop.is_on_top() for shape, loop in self.shapes(kind).items()}
-                self.assertGreaterEqual(sum(found.values()), len(found) - 1, found)
+        beaten = [f"{kind}_{shape}" for kind in BRANCHES for shape, loop in self.shapes(kind).items()
+                  if not loop.is_on_top()]
+        self.assertLessEqual(len(beaten), 3, f"only a few may be disturbed by a loaded machine: {beaten}")
 
     def test_a_load_that_hits_is_no_hot_spot(self):
         for kind in stall_loops.CHEAP:
@@ -65,11 +65,20 @@ class Loops(Case):
         self.assertGreater(corrected["call_tight"], 5 * corrected.get("call_tight.callee", 0))
 
     def test_without_registers(self):
-        kinds = ["load", "div", "mfence", "cmp", "join", "jump", "rep"]
+        kinds = ["load", "div", "mfence", "cmp", "join", "jump", "label", "rep"]
         (self.dir / "few.s").write_text(stall_loops.assembly({kind: stall_loops.STALLS[kind] for kind in kinds}))
         program = self.compile("stalls.c", "-no-pie", "few.s", name="few")
         printed = self.perf("record", "-N", *TIMER, "-o", "plain.data", program, 40).stdout
         self.check_stalls(kinds, self.tally(printed, "plain.data"))
+
+    def test_callers_share_the_misses_of_their_calls_without_registers(self):
+        (self.dir / "calls.s").write_text(stall_loops.assembly({"call": stall_loops.STALLS["call"]}))
+        program = self.compile("stalls.c", "-no-pie", "calls.s", name="calls")
+        self.perf("record", "-N", *TIMER, "-o", "calls.data", program, 60)
+        rows = self.json("report", "-s", "symbol", "-i", "calls.data")["events"][0]["rows"]
+        callees = sum(row["samples"] for row in rows if row["symbol"].endswith(".callee"))
+        callers = sum(row["samples"] for row in rows if row["symbol"].startswith("call_")) - callees
+        self.assertGreater(callers, 3 * callees, rows)
 
 
 class Division(Case):
@@ -85,6 +94,28 @@ class Division(Case):
                     self.assertIn("idiv", top["text"])
                     self.assertGreaterEqual(top["percent"], least if is_measured() else 30)
                     self.assertLess(top["raw_percent"], top["percent"] / 2)
+
+
+class Restart(SandboxCase):
+    def test_a_faulting_store_keeps_its_samples_under_the_tracer(self):
+        need_arch("x86_64")
+        self.denied("record", self.compile("faults.c"))
+        listing = self.json("annotate", "-s", "touch")["functions"][0]["instructions"]
+        top = max(listing, key=lambda insn: insn["percent"])
+        self.assertIn("movb", top["text"])
+        self.assertGreater(top["percent"], 80)
+
+
+class Jit(Case):
+    def test_code_from_a_jitdump_is_corrected(self):
+        need_arch("x86_64")
+        self.precip("record", *TIMER, self.compile("names/jit.c"), "dump")
+        listed = self.precip("script", "-G", "-F", "ip,rawip,prev,how", "--symbols", "first").stdout
+        rows = [line.split() for line in listed.splitlines()]
+        first = min(int(address, 16) for row in rows for address in row[:2])
+        decrement, branch = f"{first:x}", f"{first + 3:x}"
+        right = [row for row in rows if row[1:3] in ([branch, decrement], [decrement, branch]) and row[3] != "raw"]
+        self.assertGreater(len(right), 0.9 * len(rows))
 
 
 class Doctor(Case):

@@ -52,6 +52,14 @@ class Steps(Case):
             with self.subTest(flags):
                 self.check(self.trace(f"detours{number}", self.compile("detours.c", *flags), steps=4000, pause_ms=20))
 
+    def test_stubs_of_functions_that_have_other_names(self):
+        name = self.trace("aliases", self.compile("aliases.c", "-fno-builtin"), steps=3000, pause_ms=20)
+        truth = ground_truth.truth_of(self.dir / name)
+        rows = self.precip("script", "-G", "--skid=off", "-F", "ip,sym", "-i", f"{name}.plain").stdout.splitlines()
+        stubs = {row.split()[0] for row in rows if row.endswith("free@plt")}
+        listed = self.precip(*ground_truth.SCRIPT, f"{name}.plain").stdout.splitlines()
+        self.assertEqual({row.split()[2] == ran for row, ran in zip(listed, truth) if ran in stubs}, {True})
+
     def test_arm64(self):
         need_arch("x86_64")
         need("qemu-aarch64", "aarch64-linux-gnu-g++")

@@ -1,0 +1,32 @@
+/* The edges of one arrival, while they are being appended to the skid's. */
+#pragma once
+
+#include "skid/survey.h"
+
+struct search {
+    struct skid *skid;
+    const struct survey *survey;
+    const struct arrival *arrival;
+    uint32_t event;
+    size_t first_edge;
+};
+
+static inline size_t search_count(const struct search *search)
+{
+    return search->skid->edges.len - search->first_edge;
+}
+
+static inline struct edge *search_edge(const struct search *search, size_t i)
+{
+    return &search->skid->edges.items[search->first_edge + i];
+}
+
+/** Adds an edge, unless there is one from that step. */
+void search_add(struct search *search, struct step *from, bool guessed);
+void search_add_all(struct search *search, struct steps steps, bool guessed);
+
+/** For an entry whose call no sample names. */
+void search_callers(struct search *search);
+
+/** A jump through memory can go to any label. It replaces the edges of a peak that none of them can explain. */
+void search_hidden_jumps(struct search *search);
