@@ -39,12 +39,21 @@ static char *folder_from_environment(void)
     return home && *home == '/' ? precip_format("%s/.cache/precip", home) : NULL;
 }
 
+static bool is_someone_elses(const char *folder)
+{
+    struct stat status;
+    return folder && !stat(folder, &status) && status.st_uid != geteuid();
+}
+
 void cache_init(struct cache *cache)
 {
     *cache = (struct cache){.folder = folder_from_environment(), .limit = limit_from_environment()};
-    struct stat status;
-    bool someone_elses = cache->folder && !stat(cache->folder, &status) && status.st_uid != geteuid();
-    if (someone_elses || !cache->limit)
+    /* Under `sudo -E` two users have one home, and whoever came first has the usual name. */
+    if (is_someone_elses(cache->folder)) {
+        precip_autofree char *taken = cache->folder;
+        cache->folder = precip_format("%s-%u", taken, geteuid());
+    }
+    if (is_someone_elses(cache->folder) || !cache->limit)
         free(precip_move(&cache->folder));
 }
 

@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 from named import hot_line, NamesCase
+from support import need_root, NOBODY
 
 
 class Cache(NamesCase):
@@ -78,6 +79,15 @@ class Cache(NamesCase):
         expected = self.script()
         (self.dir / "perf.data").chmod(0o644)
         self.assertEqual(self.precip_unprivileged("script", env={"XDG_CACHE_HOME": "/proc/none"}).stdout, expected)
+
+    def test_two_users_with_one_home(self):
+        need_root()
+        os.chown(self.dir / "cache" / "precip", NOBODY, NOBODY)
+        theirs = self.entries()
+        self.record(self.spin("mine", "-DSPIN=mine"))
+        (self.dir / "mine").unlink()
+        self.assertEqual(self.top(), "mine")
+        self.assertEqual(self.entries(), theirs)
 
     def test_the_oldest_go_when_it_is_full(self):
         limit = 3 * self.program.stat().st_size + 4096
