@@ -1,6 +1,7 @@
 #include "base/suggest.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -26,12 +27,20 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
     return rows[a_length % 3][b_length];
 }
 
+static bool starts_a_word(const char *name, const char *fragment)
+{
+    for (const char *at = name; (at = strcasestr(at, fragment)); at++)
+        if (at == name || !isalpha((unsigned char)at[-1]) || isupper((unsigned char)*at))
+            return true;
+    return false;
+}
+
 void precip_suggestion_offer(struct precip_suggestion *suggestion, const char *known)
 {
     size_t typed_length = strlen(suggestion->typed), known_length = strlen(known);
     size_t allowed = MAX(typed_length / 3, 1), gap = MAX(typed_length, known_length) - MIN(typed_length, known_length);
     size_t distance = gap;
-    if (typed_length < SHORTEST_FRAGMENT || !strcasestr(known, suggestion->typed)) {
+    if (typed_length < SHORTEST_FRAGMENT || !starts_a_word(known, suggestion->typed)) {
         if (gap > allowed || MAX(typed_length, known_length) > LONGEST_NAME)
             return;
         distance = edit_distance(suggestion->typed, typed_length, known, known_length);

@@ -2,8 +2,6 @@
 
 #include <stddef.h>
 
-#include "base/vec.h"
-
 struct entry {
     uint64_t time_ns;
     const struct perf_event_header *bytes;
@@ -26,6 +24,8 @@ struct run {
 struct order {
     PRECIP_VEC(struct run) heap;
     PRECIP_VEC(struct block *) blocks, spare;
+    block_list *retired;
+    size_t used_blocks;
     struct block *open;   /* holds the run that the next push may extend, or NULL */
     struct block *popped; /* kept until the next pop, because its last record is still in use */
     void *copies;
@@ -67,18 +67,35 @@ void *order_get_block(struct order *order)
     struct block *block = order->spare.items[--order->spare.len];
     block->entries.len = 0;
     block->users = 1;
+    order->used_blocks++;
     return block->words;
 }
 
 void order_put_block(struct order *order, void *block)
 {
-    if (block && !--block_of(block)->users)
+    if (!block || --block_of(block)->users)
+        return;
+    order->used_blocks--;
+    if (order->retired)
+        precip_vec_push(order->retired, block);
+    else
         precip_vec_push(&order->spare, block_of(block));
+}
+
+void order_retire_blocks_to(struct order *order, block_list *retired)
+{
+    order->retired = retired;
+}
+
+void order_reuse_blocks(struct order *order, block_list *retired)
+{
+    while (retired->len)
+        precip_vec_push(&order->spare, block_of(retired->items[--retired->len]));
 }
 
 size_t order_held_bytes(const struct order *order)
 {
-    return (order->blocks.len - order->spare.len) * ORDER_BLOCK_SIZE;
+    return order->used_blocks * ORDER_BLOCK_SIZE;
 }
 
 static bool precedes(const struct run *a, const struct run *b)
@@ -189,12 +206,4 @@ const struct perf_event_header *order_pop(struct order *order)
 const struct perf_event_header *order_pop_early(struct order *order)
 {
     return order->heap.len ? pop_first(order) : NULL;
-}
-
-const struct perf_event_header *order_peek(const struct order *order, size_t distance)
-{
-    const struct run *run = order->heap.items;
-    if (!order->heap.len || run->next + distance >= run->block->entries.len)
-        return NULL;
-    return run->block->entries.items[run->next + distance].bytes;
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/scope.h"
+#include "base/vec.h"
 #include "perfdata/record.h"
 
 struct order;
@@ -42,8 +43,11 @@ const struct perf_event_header *order_pop(struct order *order);
 /** The oldest record, released or not. */
 const struct perf_event_header *order_pop_early(struct order *order);
 
-/** The record that is popped `distance` pops from now if no other run comes between; NULL if the run ends sooner. */
-const struct perf_event_header *order_peek(const struct order *order, size_t distance);
+typedef PRECIP_VEC(void *) block_list;
+
+/** From now on finished blocks go on this list, and their records stay valid until they are given back. */
+void order_retire_blocks_to(struct order *order, block_list *retired);
+void order_reuse_blocks(struct order *order, block_list *retired);
 
 /** The size of the blocks in use. */
 size_t order_held_bytes(const struct order *order);

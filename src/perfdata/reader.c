@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 
 #include "perfdata/counts.h"
-#include "perfdata/scanner.h"
+#include "perfdata/relay.h"
+
+enum { CACHE_LINE = 64 };
 
 /** Inherited counters are read for each thread apart. */
 struct counter {
@@ -13,7 +15,9 @@ struct counter {
 
 /** One pass over the records. */
 struct pass {
-    struct scanner *scanner;
+    struct relay *relay;
+    const struct batch *batch;
+    size_t next, count; /* in the batch */
     struct spe_sampler *spe;
     const struct perf_event_header *waiting; /* taken from the scanner, but newer than an SPE sample */
     size_t next_member, member_count;        /* of the sample in hand, if it reads counters */
@@ -35,7 +39,7 @@ struct reader {
 
 static void end_pass(struct reader *reader)
 {
-    scanner_free(reader->pass.scanner);
+    relay_free(reader->pass.relay);
     spe_sampler_free(reader->pass.spe);
     precip_map_fini(&reader->pass.last_counts);
     precip_vec_fini(&reader->pass.joined_chain);
@@ -53,7 +57,9 @@ void reader_rewind(struct reader *reader)
         .skipped_trace = container->skipped_trace,
         .events = precip_alloc(container->recording->events.len, sizeof(struct event_counts)),
     };
-    reader->pass = (struct pass){.scanner = scanner_new(&reader->input, container, &reader->stats)};
+    precip_vec_each (file, &reader->input.files)
+        reader->stats.bytes_total += file->data.size;
+    reader->pass = (struct pass){.relay = relay_new(&reader->input, container, &reader->stats)};
     if (container->spe.present)
         reader->pass.spe = spe_sampler_new(&container->spe, container->recording, reader->input.files.items);
 }
@@ -100,12 +106,46 @@ const struct reader_stats *reader_stats(const struct reader *reader)
     return &reader->stats;
 }
 
+static bool take_batch(struct reader *reader)
+{
+    struct pass *pass = &reader->pass;
+    if (pass->batch && !pass->count)
+        return false;
+    uint64_t damaged_records = reader->stats.damaged_records;
+    pass->batch = relay_next(pass->relay);
+    pass->next = 0;
+    pass->count = pass->batch->count;
+    reader->stats = pass->batch->stats;
+    reader->stats.damaged_records = damaged_records;
+    return pass->count;
+}
+
+static inline void prefetch_record(const struct pass *pass, size_t distance, size_t from, size_t to)
+{
+    for (size_t at = from; pass->next + distance < pass->count && at < to; at += CACHE_LINE)
+        __builtin_prefetch((const char *)pass->batch->records[pass->next + distance] + at);
+}
+
+static inline const struct perf_event_header *next_bytes(struct reader *reader)
+{
+    enum { FAR = 32, NEAR = 1, FIXED_FIELDS = 2 * CACHE_LINE, USUAL_STACK = 4096 };
+    struct pass *pass = &reader->pass;
+    if (pass->next == pass->count && !take_batch(reader))
+        return NULL;
+    /* Another core has written them. Neighbouring records are of much the same size. */
+    const struct perf_event_header *bytes = pass->batch->records[pass->next];
+    prefetch_record(pass, FAR, 0, FIXED_FIELDS);
+    if (bytes->size >= USUAL_STACK)
+        prefetch_record(pass, NEAR, FIXED_FIELDS, USUAL_STACK);
+    pass->next++;
+    return bytes;
+}
+
 /** The chain ends in a marker and a cookie, which stand for user frames that a later record brings. */
 __attribute__((noinline)) static void join_deferred_frames(struct pass *pass, struct record *record)
 {
     struct sample *sample = &record->sample;
-    struct precip_bytes frames =
-        scanner_deferred_frames(pass->scanner, record->tid, sample->chain[sample->chain_len - 1]);
+    struct precip_bytes frames = relay_deferred_frames(pass->relay, record->tid, sample->chain[sample->chain_len - 1]);
     const uint64_t *user = (const uint64_t *)frames.data;
     pass->joined_chain.len = 0;
     precip_vec_append(&pass->joined_chain, sample->chain, sample->chain_len - 2);
@@ -184,7 +224,7 @@ __attribute__((noinline)) static const struct record *next_with_spe(struct reade
     struct pass *pass = &reader->pass;
     do {
         if (!pass->waiting)
-            pass->waiting = scanner_next(pass->scanner);
+            pass->waiting = next_bytes(reader);
         uint64_t time_ns = pass->waiting ? recording_time_of(reader->container.recording, pass->waiting) : UINT64_MAX;
         if (spe_sampler_next(pass->spe, time_ns, &reader->record)) {
             reader->stats.events[reader->record.event].derived_samples++;
@@ -203,7 +243,7 @@ const struct record *reader_next(struct reader *reader)
         return &reader->record;
     if (reader->pass.spe)
         return next_with_spe(reader);
-    for (const struct perf_event_header *bytes; (bytes = scanner_next(reader->pass.scanner));)
+    for (const struct perf_event_header *bytes; (bytes = next_bytes(reader));)
         if (take_record(reader, bytes))
             return &reader->record;
     return NULL;
@@ -228,7 +268,9 @@ bool reader_reads_file(const struct reader *reader, const char *path)
 
 uint64_t reader_guess_ip(const struct reader *reader, size_t distance)
 {
-    const struct perf_event_header *bytes = scanner_peek(reader->pass.scanner, distance);
+    const struct pass *pass = &reader->pass;
+    const struct perf_event_header *bytes =
+        pass->next + distance < pass->count ? pass->batch->records[pass->next + distance] : NULL;
     size_t offset = reader->container.recording->events.items[reader->record.event].layout.ip;
     return bytes && bytes->size >= offset + WORD ? *(const uint64_t *)((const char *)bytes + offset) : 0;
 }

@@ -42,7 +42,6 @@ struct scanner *scanner_new(const struct input *input, const struct container *c
         struct stream stream = {
             .file = file, .blocks = scanner->order, .swapped = container->swapped, .inflates = true};
         precip_vec_push(&scanner->sources, (struct source){.stream = stream});
-        stats->bytes_total += file->data.size;
     }
     return scanner;
 }
@@ -171,7 +170,7 @@ struct precip_bytes scanner_deferred_frames(struct scanner *scanner, int32_t tid
     }
 }
 
-const struct perf_event_header *scanner_peek(const struct scanner *scanner, size_t distance)
+struct order *scanner_order(const struct scanner *scanner)
 {
-    return order_peek(scanner->order, distance);
+    return scanner->order;
 }

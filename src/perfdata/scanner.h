@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/container.h"
+#include "perfdata/order.h"
 #include "perfdata/reader.h"
 
 struct scanner;
@@ -19,5 +20,4 @@ const struct perf_event_header *scanner_next(struct scanner *scanner);
  */
 struct precip_bytes scanner_deferred_frames(struct scanner *scanner, int32_t tid, uint64_t cookie);
 
-/** See order_peek. */
-const struct perf_event_header *scanner_peek(const struct scanner *scanner, size_t distance);
+struct order *scanner_order(const struct scanner *scanner);

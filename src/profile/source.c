@@ -80,12 +80,10 @@ void source_start_pass(struct profile_source *source)
 const struct record *source_next(struct profile_source *source)
 {
     enum { RECORDS_A_STEP = 1024 };
-    const struct profile_options *options = &source->profile->options;
     const struct record *record = reader_next(source->reader);
-    if ((!record || source->records++ % RECORDS_A_STEP == 0) && options->progress) {
+    if (!record || source->records++ % RECORDS_A_STEP == 0) {
         const struct reader_stats *stats = reader_stats(source->reader);
-        options->progress(options->progress_context, record ? stats->bytes_read : stats->bytes_total,
-                          stats->bytes_total);
+        profile_progress(source->profile, record ? stats->bytes_read : stats->bytes_total, stats->bytes_total);
     }
     return record;
 }

@@ -51,6 +51,12 @@ class Forms(Recorded):
         self.refused("report", "-i", "form1.data/data", naming="--threads")
         self.refused("inject", "-i", "form1.data", "-o", "form1.data/data.0", naming="is being read")
 
+    def test_a_file_large_enough_for_a_second_thread(self):
+        self.perf_record("large.data", "-e", "cpu-clock:u", "-m", "2048", "--call-graph", "dwarf,32768",
+                         command=(self.loop, 60))
+        self.assertGreater((self.dir / "large.data").stat().st_size, 8 << 20)
+        self.assert_reads_as_perf("large.data")
+
     def test_a_stream_from_a_pipe_or_a_file(self):
         stream = self.perf_record("-", "-e", "cpu-clock:u")
         (self.dir / "stream.data").write_bytes(stream)

@@ -88,8 +88,8 @@ TEST(draft_appears_only_when_committed)
 
 TEST(suggestion_is_near_or_absent)
 {
-    struct precip_suggestion near = {.typed = "reprot"}, far = {.typed = "xyz"};
-    const char *known[] = {"record", "report", "run"};
+    struct precip_suggestion near = {.typed = "reprot"}, far = {.typed = "main"};
+    const char *known[] = {"record", "report", "run", "remainder"};
     for (size_t i = 0; i < PRECIP_COUNT(known); i++) {
         precip_suggestion_offer(&near, known[i]);
         precip_suggestion_offer(&far, known[i]);
