@@ -4,7 +4,7 @@
 #include "precip/pmu.h"
 
 /** A stop costs the program tens of microseconds. A prime keeps the ticks out of step with the program's timers. */
-enum { PRECIP_TRACER_DEFAULT_HZ = 499 };
+enum { PRECIP_TRACER_DEFAULT_HZ = 499, PRECIP_TRACER_MAX_HZ = 10000 };
 
 /** "tracer" samples CPU time through ptrace, and serves the attrs of cpu-clock, task-clock and dummy. */
 extern const struct precip_pmu_driver precip_tracer_driver;

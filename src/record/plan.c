@@ -301,6 +301,8 @@ struct precip_error *plan_init(struct plan *plan, const struct plan_context *con
     const struct record_options *options = context->options;
     *plan = (struct plan){.context = context, .list = list, .event_count = precip_event_list_length(list)};
     uint64_t most_hz = precip_read_number(INT32_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (context->kernel.denied)
+        most_hz = PRECIP_TRACER_MAX_HZ;
     plan->asked_hz = MIN(options->frequency_hz, most_hz);
     plan->usual_hz = MIN(USUAL_HZ, most_hz);
     for (size_t i = 0; i < plan->event_count; i++) {

@@ -25,7 +25,7 @@ struct plan {
     size_t event_count; /* of the list's first specs, which the recording holds */
     size_t tracker;     /* the spec that reports mappings and tasks: the first, or a dummy after the others */
     size_t ring_bytes;  /* for the samples of each CPU */
-    uint64_t asked_hz;  /* the user's frequency, as far as the kernel allows; or 0 */
+    uint64_t asked_hz;  /* the user's frequency, as far as the kernel or the tracer allows; or 0 */
     uint64_t usual_hz;  /* the frequency where the user gave none */
     bool slowed;        /* that frequency was lowered for the sake of small rings */
     bool has_aux;

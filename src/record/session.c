@@ -158,8 +158,8 @@ static void tell_of_changes(const struct session *session)
     }
     uint64_t wanted_hz = session->context.options->frequency_hz;
     if (session->plan.asked_hz < wanted_hz && wanted_hz != UINT64_MAX)
-        precip_notice(notices, "sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
-                      session->plan.asked_hz);
+        precip_notice(notices, "sampling at %" PRIu64 " Hz, the most that %s allows", session->plan.asked_hz,
+                      session->context.kernel.denied ? "the tracer" : "kernel.perf_event_max_sample_rate");
     if (session->plan.slowed)
         precip_notice(notices,
                       "sampling at %" PRIu64

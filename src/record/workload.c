@@ -65,8 +65,8 @@ static struct precip_error *find_program(const char *name, char **found)
     return precip_error_new(code, "cannot run '%s': %s", name, strerror(code));
 }
 
-static _Noreturn void run_child(char *const *argv, const struct inheritance *inheritance, bool stdout_taken,
-                                int channel)
+static _Noreturn void run_child(const char *program, char *const *argv, const struct inheritance *inheritance,
+                                bool stdout_taken, int channel)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, sizeof(go))) != sizeof(go))
@@ -76,7 +76,7 @@ static _Noreturn void run_child(char *const *argv, const struct inheritance *inh
     setrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
     sigaction(SIGCHLD, &inheritance->on_child, NULL);
     sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
-    execvp(argv[0], argv);
+    execvp(program, argv); /* no second search, but a script without #! still goes to the shell */
     int code = errno;
     send(channel, &code, sizeof(code), MSG_NOSIGNAL);
     _exit(STATUS_NOT_RUN);
@@ -97,7 +97,7 @@ struct precip_error *workload_new(char *const *argv, const struct inheritance *i
         return precip_error_errno("cannot start '%s'", argv[0]);
     if (!pid) {
         close(ours);
-        run_child(argv, inheritance, stdout_taken, theirs);
+        run_child(program, argv, inheritance, stdout_taken, theirs);
     }
     precip_auto(workload) *made = precip_new(struct workload);
     *made = (struct workload){

@@ -70,6 +70,9 @@ class Access(TracerCase):
         done = self.record("-e", "cycles", "true", status=1)
         self.assertIn("cycles", done.stderr)
 
+    def test_a_rate_past_the_tracers_is_lowered_aloud(self):
+        self.assertIn("10000 Hz", self.record("-F", 50000, "true").stderr)
+
     def test_the_whole_system_is_refused(self):
         self.assertIn("perf_event_open", self.record("-a", "true", status=1).stderr)
 

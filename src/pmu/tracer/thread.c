@@ -11,10 +11,11 @@
 
 #include "base/clock.h"
 #include "base/slice.h"
+#include "pmu/builtin.h"
 #include "pmu/tracer/tracer.h"
 
 #define WAKE_SIGNAL (SIGRTMAX - 1)
-#define SHORTEST_TICK_NS (100 * PRECIP_NS_PER_US)
+#define SHORTEST_TICK_NS (PRECIP_NS_PER_S / PRECIP_TRACER_MAX_HZ)
 #define IDLE_TICK_NS (10 * PRECIP_NS_PER_MS)
 #define LONGEST_WAKE_NS (120 * PRECIP_NS_PER_US) /* from getting a CPU to starting the tick */
 #define RETRY_WAKE_NS PRECIP_NS_PER_MS
