@@ -93,8 +93,7 @@ struct precip_pmu_driver {
     struct precip_error *(*set_filter)(struct precip_counter *counter, const char *filter);
     /** Called without the lock at the end of precip_event_open, but not for copies. An error closes the event. */
     struct precip_error *(*opened)(struct precip_counter *counter);
-    /** Called without the lock, after precip_event_close has closed the PMU's last event: the place to join a thread.
-     */
+    /** Called without the lock once the PMU's last event is closed: the place to join a thread. */
     void (*idle)(struct precip_pmu *pmu);
 };
 
@@ -111,8 +110,7 @@ extern const struct precip_pmu_driver precip_pmu_plugin;
 /** Loads a shared object for good, and registers its driver. `pmu` may be NULL. */
 PRECIP_MUST_USE struct precip_error *precip_pmu_load(const char *path, struct precip_pmu **pmu);
 
-/** Registers the drivers that need no perf_event_open: "tracer" samples through ptrace, and "proc" counts from procfs.
- */
+/** Registers those that need no perf_event_open: "tracer" samples through ptrace, and "proc" counts from procfs. */
 PRECIP_MUST_USE struct precip_error *precip_pmu_register_builtin(void);
 
 /** These find in-process PMUs only; NULL if there is none. */

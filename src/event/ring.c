@@ -18,7 +18,6 @@ int precip_ring_new(struct precip_event *owner, const struct precip_map_options 
         .aux_size = options->aux_pages * page_size,
         .backward = owner->as.attr.write_backward,
         .overwrite = options->overwrite,
-
         .owner = owner,
         .joined = malloc(MIN(options->pages * page_size + 1, UINT16_MAX)),
     };

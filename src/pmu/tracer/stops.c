@@ -142,7 +142,7 @@ static bool is_handled(pid_t tid, int signal)
 }
 
 static void mend_unless_handled(struct tracee *tracee, const struct user_regs_struct *regs,
-                                const struct tracee_call *call, int signal)
+                                const struct tracee_call *call, bool handled)
 {
     uint64_t values[TRACEE_REG_COUNT];
     precip_tracee_perf_regs(regs, values);
@@ -150,7 +150,6 @@ static void mend_unless_handled(struct tracee *tracee, const struct user_regs_st
     bool after_handler = !TRACEE_KNOWS_CALLS && tracee->handled_sp == values[TRACEE_SP];
     if (!precip_mend_is_needed(tracee->tid, call))
         return;
-    bool handled = is_handled(tracee->tid, signal);
     tracee->handled_sp = handled ? values[TRACEE_SP] : 0;
     if (handled || after_handler)
         return;
@@ -163,16 +162,17 @@ static void on_pause(struct tracer *tracer, struct tracee *tracee, int signal)
 {
     struct user_regs_struct regs;
     struct tracee_call call;
-    if (signal && tracee->process->threads > 1 && !is_handled(tracee->tid, signal))
+    bool handled = is_handled(tracee->tid, signal);
+    if (signal && !handled)
         tracee->process->ignored_signal_ns = precip_now_ns();
     if (tracee->mend.stage != MEND_NONE) {
         tracee->mend.bare_failures = 0;
-        if (is_handled(tracee->tid, signal))
+        if (handled)
             precip_mend_finish(&tracee->mend, tracee->tid);
     } else if (precip_tracee_get_regs(tracee->tid, &regs)) {
         bool in_call = precip_tracee_leaving_call(tracee->tid, &regs, &call);
         if (in_call)
-            mend_unless_handled(tracee, &regs, &call, signal);
+            mend_unless_handled(tracee, &regs, &call, handled);
         if (tracee->state == TRACEE_INTERRUPTED && !signal)
             precip_tracer_sample(tracer, tracee, &regs, in_call ? &call : NULL);
     }
