@@ -54,8 +54,7 @@ static struct precip_error *find_program(const char *name, char **found)
 {
     bool searched = !strchr(name, '/');
     int code = !*name ? ENOENT : searched ? search_path(name, found) : check_program(name);
-    if (!code && !searched)
-        *found = precip_strdup(name);
+    *found = *found ?: precip_strdup(name);
     if (!code)
         return NULL;
     if (code == ENOENT && searched && !check_program(name))
