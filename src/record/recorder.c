@@ -76,11 +76,6 @@ const char *recorder_description(const struct recorder *recorder)
     return recorder->session.description;
 }
 
-int recorder_fd(const struct recorder *recorder)
-{
-    return drain_fd(recorder->drain);
-}
-
 bool recorder_has_ended(const struct recorder *recorder)
 {
     return recorder->ended;
@@ -213,8 +208,8 @@ struct precip_error *recorder_step(struct recorder *recorder, int timeout_ms)
         PRECIP_TRY(sampler_enable(&recorder->session.sampler, SAMPLER_EVENTS));
     }
     if (recorder->orphaned_at_ns)
-        targets_wait_for_signal(targets, sooner(timeout_ms, ORPHAN_POLL_MS), recorder_fd(recorder));
-    bool targets_ended = targets_wait(targets, timeout_ms, recorder_fd(recorder));
+        targets_wait_for_signal(targets, sooner(timeout_ms, ORPHAN_POLL_MS), drain_fd(recorder->drain));
+    bool targets_ended = targets_wait(targets, timeout_ms, drain_fd(recorder->drain));
     PRECIP_TRY(deliver_batches(recorder));
     recorder->ended = targets_ended && !orphans_are_at_work(recorder);
     return NULL;

@@ -40,9 +40,6 @@ const char *recorder_description(const struct recorder *recorder);
 /** Turns the events on and runs the command. */
 PRECIP_MUST_USE struct precip_error *recorder_start(struct recorder *recorder);
 
-/** For a caller with a loop of its own: readable several times a second, when recorder_step has work. */
-int recorder_fd(const struct recorder *recorder);
-
 /** Waits up to `timeout_ms` (-1 for as long as it takes) for records, and passes on what there is. */
 PRECIP_MUST_USE struct precip_error *recorder_step(struct recorder *recorder, int timeout_ms);
 

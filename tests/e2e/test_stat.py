@@ -195,6 +195,7 @@ class Hardware(StatCase):
         for group in "{cycles,instructions}", "{cycles,instructions}:D":
             done = self.precip("stat", "-x,", *self.pmu(1), "-e", group, *self.job())
             self.assertEqual([row[0] for row in columns(done.stderr)], ["<not counted>"] * 2)
+            self.assertNotIn("cannot open", done.stderr)
 
     def test_no_member_of_a_pinned_group_that_came_too_late_reads_as_zero(self):
         groups = "{cycles,instructions}:D,{branches,branch-misses}:D"
