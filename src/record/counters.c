@@ -101,8 +101,9 @@ static struct count_row describe(const struct counters *counters, size_t positio
     struct precip_strings *strings = &counters->counts->strings;
     struct precip_task_stat stat;
     bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    bool is_software =
-        attr->type == PERF_TYPE_SOFTWARE || (stand_in_is_proc(spec) && attr->type == precip_pmu_type(spec->driver));
+    /* The built-in drivers number their events as the kernel's software PMU does. */
+    bool is_builtin = stand_in_is_proc(spec) || precip_builtin_is(spec->driver, &precip_tracer_driver);
+    bool is_software = attr->type == PERF_TYPE_SOFTWARE || (is_builtin && attr->type == precip_pmu_type(spec->driver));
     return (struct count_row){
         .place = place,
         .comm = precip_string_intern(strings, place.tid && precip_procfs_stat(-1, place.tid, &stat) ? stat.comm : ""),

@@ -219,6 +219,11 @@ class OwnDriver(EventCase):
         self.assertEqual((event["name"], event["rows"][0]["comm"]), ("wait/blocked/", "sleep"))
         self.assertRegex(event["rows"][0]["symbol"], "sleep|syscall")
 
+    def test_records_with_names_where_perf_event_open_is_denied(self):
+        self.denied("record", "--pmu", WAIT_PMU, "-e", "wait/blocked/", "sleep", "0.3")
+        (event,) = self.json("report", "-s", "symbol")["events"]
+        self.assertRegex(event["rows"][0]["symbol"], "sleep|syscall")
+
     def test_bad_files(self):
         self.refused("list", "--pmu", "missing.so", naming="missing.so")
         self.refused("list", "--pmu", self.compile("known_counts.c", "-shared", "-fPIC"), naming="precip_pmu_plugin")

@@ -63,14 +63,21 @@ static bool is_replaced(const struct precip_task_mapping *mapping, pid_t tid)
     return strcmp(path, mapping->path) != 0;
 }
 
+void precip_maps_refresh(struct tracee_maps *maps, pid_t tid)
+{
+    if (precip_procfs_status(tid, "VmLib:", 10) != maps->library_kib)
+        precip_maps_scan(maps, tid, true);
+}
+
 void precip_maps_check(struct tracee_maps *maps, pid_t tid, uint64_t ip, uint64_t address_space_bytes)
 {
     const struct precip_task_mapping *mapping = find(maps, ip);
     bool suspect = address_space_bytes != maps->address_space_bytes || ++maps->checks % THOROUGH_EVERY == 0;
     maps->address_space_bytes = address_space_bytes;
-    if (!mapping || is_replaced(mapping, tid) ||
-        (suspect && precip_procfs_status(tid, "VmLib:", 10) != maps->library_kib))
+    if (!mapping || is_replaced(mapping, tid))
         precip_maps_scan(maps, tid, true);
+    else if (suspect)
+        precip_maps_refresh(maps, tid);
 }
 
 void precip_maps_copy(struct tracee_maps *copy, const struct tracee_maps *maps)

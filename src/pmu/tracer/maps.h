@@ -22,3 +22,6 @@ void precip_maps_check(struct tracee_maps *maps, pid_t tid, uint64_t ip, uint64_
 void precip_maps_copy(struct tracee_maps *copy, const struct tracee_maps *maps);
 
 void precip_maps_fini(struct tracee_maps *maps);
+
+/** Scans and announces again if the amount of library code has changed. */
+void precip_maps_refresh(struct tracee_maps *maps, pid_t tid);

@@ -77,6 +77,8 @@ static void tick_if_due(struct tracer *tracer, struct ticker *ticker)
     precip_tracer_tidy(tracer);
     if (tracer->period_ns)
         precip_tracer_tick(tracer);
+    else
+        precip_tracer_idle_tick(tracer);
     /* Ticks that take long must leave as much time for the stops. */
     uint64_t rested_ns = 2 * precip_now_ns() - now_ns;
     ticker->next_ns = rested_ns + ticker->interval_ns - (rested_ns - ticker->next_ns) % ticker->interval_ns;

@@ -114,3 +114,22 @@ void precip_tracer_tick(struct tracer *tracer)
     precip_vec_each (process, &tracer->processes)
         plan_sweep(*process);
 }
+
+static bool reports_mappings(const struct tracee *tracee)
+{
+    for (const struct tracee_counter *link = tracee->counters; link; link = link->next) {
+        const struct perf_event_attr *attr = precip_counter_attr(link->counter);
+        if (link->running && (attr->mmap || attr->mmap2))
+            return true;
+    }
+    return false;
+}
+
+void precip_tracer_idle_tick(struct tracer *tracer)
+{
+    precip_vec_each (slot, &tracer->tracees) {
+        struct tracee *tracee = slot->tracee;
+        if (tracee->tid == tracee->process->pid && reports_mappings(tracee))
+            precip_maps_refresh(&tracee->process->maps, tracee->tid);
+    }
+}

@@ -153,6 +153,9 @@ void precip_tracer_guard_others(struct tracer *tracer, const struct tracee *trac
 /** Interrupts the threads that are running. */
 void precip_tracer_tick(struct tracer *tracer);
 
+/** In place of that while nothing samples: reports new mappings, for the samples of another PMU. */
+void precip_tracer_idle_tick(struct tracer *tracer);
+
 /** For a counter that stops: what its thread is still owed, beyond the usual lag, counts as lost samples. */
 void precip_tracer_settle(struct tracer *tracer, const struct tracee_counter *link);
 
