@@ -25,23 +25,27 @@ static void blame_fused_pair(struct inquiry *inquiry)
         inquiry_take(inquiry, (struct share){.blamed = branch - 1}, inquiry->left);
 }
 
-/** Whether instructions of the block that cannot stall have peaks like the one after `load`. */
+/**
+ * Whether instructions of the block that cannot stall have peaks like the one after `load`. In a loop of one block
+ * such a peak is a single cycle, so a load with a few times as much has not even waited for the nearest cache.
+ */
 static bool has_like_peaks(const struct inquiry *inquiry, struct step *load)
 {
-    const float alike = 0.5F, together = 1.5F;
+    const float alike = 0.5F, together = 1.5F, hit_cycles = 3.5F;
     float sum = 0, peak = 0;
-    struct step *step = load;
-    while (load - step < 2 * RETIRE_GROUP && step_continues_block(step))
-        step--;
-    for (struct step *next; (next = step_after(step)) && next - load <= 2 * RETIRE_GROUP && step_continues_block(next);
-         step = next) {
-        float weight = step_weight(next, inquiry->event);
+    struct step *first = load, *step;
+    while (load - first < 2 * RETIRE_GROUP && step_continues_block(first))
+        first--;
+    for (step = first; step - load < 2 * RETIRE_GROUP && step_after(step) && step_continues_block(step + 1); step++) {
+        float weight = step_weight(step + 1, inquiry->event);
         if (weight * RETIRE_GROUP > inquiry->weight && step_stall(step) == STALL_NONE &&
             !step_insn(step)->memory.reads) {
             sum += weight;
             peak = MAX(peak, weight);
         }
     }
+    if (step_is_direct_jump(step) && step_target(step) == step_addr(first) && peak * hit_cycles > inquiry->weight)
+        return true;
     return peak > alike * inquiry->weight && sum > together * inquiry->weight;
 }
 

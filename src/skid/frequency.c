@@ -1,6 +1,9 @@
 #include "skid/frequency.h"
 
-enum { BLOCK_REACH = 12 };
+enum { BLOCK_REACH = 12, LOOP_REACH = 2 * BLOCK_REACH };
+
+/** How often code without samples is taken to run. */
+static const float UNSEEN = 0.05F;
 
 struct step *frequency_block_start(struct step *step)
 {
@@ -58,11 +61,10 @@ bool frequency_shows_great_stall(const struct skid *skid, const struct arrival *
 
 float frequency_samples_around(const struct step *step, uint32_t event)
 {
-    enum { REACH = 2 * BLOCK_REACH };
     const struct routine *routine = step_routine(step);
     uint32_t index = step->index;
     float sum = 0;
-    for (uint32_t i = index - MIN(index, REACH); i < MIN(routine->count, index + REACH); i++)
+    for (uint32_t i = index - MIN(index, LOOP_REACH); i < MIN(routine->count, index + LOOP_REACH); i++)
         sum += step_weight(&routine->steps[i], event);
     return sum;
 }
@@ -104,9 +106,30 @@ float frequency_of_branch(struct step *branch, struct step *to, uint32_t event)
 
 float frequency_at_most(struct step *step, uint32_t event)
 {
-    const float inherited = 0.3F, unseen = 0.05F;
+    const float inherited = 0.3F;
     struct step *first = frequency_block_start(step), *before = step_fallen_from(first);
     if (!before && step_inbound(first))
         before = step_inbound(first)->from;
-    return frequency_of(step, event) + (before ? inherited * frequency_of(before, event) : 0) + unseen;
+    return frequency_of(step, event) + (before ? inherited * frequency_of(before, event) : 0) + UNSEEN;
+}
+
+static bool is_alone_in_loop(struct step *call)
+{
+    for (struct step *last = step_after(call); last && last - call < LOOP_REACH; last = step_after(last)) {
+        if (last->flow == FLOW_CALL || last->flow == FLOW_RETURN)
+            return false;
+        struct step *step = step_is_direct_jump(last) ? routine_step_at(step_routine(call), step_target(last)) : NULL;
+        if (!step || step > call || call - step > LOOP_REACH)
+            continue;
+        while (step->flow != FLOW_CALL)
+            step++;
+        return step == call;
+    }
+    return false;
+}
+
+float frequency_of_guess(struct step *call, uint32_t event)
+{
+    const float looping = 20;
+    return frequency_of(call, event) + UNSEEN * (call->flow == FLOW_CALL && is_alone_in_loop(call) ? looping : 1);
 }

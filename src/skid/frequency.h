@@ -14,6 +14,9 @@ float frequency_of_branch(struct step *branch, struct step *to, uint32_t event);
 /** How often code may have run although the samples do not show it, as happens beside a long stall. */
 float frequency_at_most(struct step *step, uint32_t event);
 
+/** The same for a call that may lead anywhere. One that is alone in a small loop is far likelier to run often. */
+float frequency_of_guess(struct step *call, uint32_t event);
+
 /** Whether the arrival has far more samples than the code after it. */
 bool frequency_shows_stall(const struct arrival *arrival);
 

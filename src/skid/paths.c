@@ -26,6 +26,16 @@ static float stall_odds(const struct skid *skid, const struct skid_site *site, s
     return by_stall[step_stall(from)];
 }
 
+/** Beside a long stall, code runs without getting samples. */
+static float runs_at_most(const struct edge *edge, uint32_t event)
+{
+    if (!edge->from)
+        return edge->flow;
+    if (edge->guessed)
+        return frequency_of_guess(edge->from, event);
+    return edge->flow + frequency_at_most(edge->from, event) - frequency_of(edge->from, event);
+}
+
 /** Samples that the flows account for follow the flows. The rest are a stall, and go to what can cause one. */
 static void expect_weights(const struct skid *skid, const struct arrival *arrival, struct edge *edges)
 {
@@ -42,9 +52,7 @@ static void expect_weights(const struct skid *skid, const struct arrival *arriva
     float usual = MAX(flow, own * arrival->weight / site->weight);
     float base = MIN(arrival->weight, GROUPING * usual), stalled = arrival->weight - base;
     for (size_t i = 0; stalled && i < count; i++) {
-        struct step *from = edges[i].from;
-        float unseen = from ? frequency_at_most(from, site->event) - frequency_of(from, site->event) : 0;
-        edges[i].weight = (edges[i].flow + unseen) * stall_odds(skid, site, from);
+        edges[i].weight = runs_at_most(&edges[i], site->event) * stall_odds(skid, site, edges[i].from);
         odds += edges[i].weight;
     }
     for (size_t i = 0; i < count; i++)

@@ -190,6 +190,11 @@ class Advice(Recorded):
     def test_padding_ends_it(self):
         self.assertEqual(self.advice("sharing.c", "-DPADDED"), [])
 
+    def test_false_sharing_does_not_hide_how_to_get_types(self):
+        self.advice("sharing.c", "-g0")
+        report = self.precip("report", "-i", "sharing.data", "--stdio", "-s", "type")
+        self.assertIn("build it with -g", report.stdout + report.stderr)
+
     def test_true_sharing_is_not_false(self):
         self.assertEqual(self.advice("sharing.c", "-DSAME"), [])
 

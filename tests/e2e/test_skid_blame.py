@@ -79,6 +79,8 @@ class Loops(Case):
         callees = sum(row["samples"] for row in rows if row["symbol"].endswith(".callee"))
         callers = sum(row["samples"] for row in rows if row["symbol"].startswith("call_")) - callees
         self.assertGreater(callers, 3 * callees, rows)
+        raw = self.json("report", "-s", "symbol", "-i", "calls.data", "--skid=off")["events"][0]["rows"]
+        self.assertGreater(callers, 0.6 * sum(row["samples"] for row in raw if row["symbol"].endswith(".callee")), rows)
 
 
 class Division(Case):
