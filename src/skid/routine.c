@@ -8,7 +8,8 @@ static enum transfer_kind kind_of(const struct step *step, size_t routine_size)
 {
     if (step->indirect | (step->flow == FLOW_RETURN))
         return step->flow == FLOW_RETURN ? RETURN : step->flow == FLOW_CALL ? INDIRECT_CALL : INDIRECT_JUMP;
-    return (step->flow != FLOW_CALL) & ((uint32_t)step->offset + step->target_offset >= routine_size) ? EXIT : INNER;
+    bool leaves = (step->flow != FLOW_CALL) & ((uint32_t)step->offset + step->target_offset >= routine_size);
+    return leaves ? EXIT : INNER;
 }
 
 static void sort_transfers(struct routine *routine)
