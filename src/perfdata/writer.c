@@ -213,7 +213,7 @@ static void pack_feature_record(const struct writer *writer, uint32_t id, pack_b
 {
     size_t start = begin_record(out, RECORD_FEATURE);
     pack_u64(out, id);
-    if (id != FEATURE_END_IN_PERF_6_1 && !write_feature(writer, id, out)) {
+    if (!write_feature(writer, id, out)) {
         out->len = start;
         return;
     }
@@ -244,7 +244,8 @@ static struct precip_error *start_pipe(struct writer *writer)
             return precip_error_new(E2BIG, "%s is open on too many threads and CPUs for a stream; write to a file",
                                     event->name);
     }
-    for (uint32_t id = FEATURE_HOSTNAME; id <= FEATURE_END_IN_PERF_6_1; id++)
+    /* perf marks the last feature with an id that differs by version, and needs no mark. */
+    for (uint32_t id = FEATURE_HOSTNAME; id < FEATURE_END_IN_PERF_6_1; id++)
         pack_feature_record(writer, id, out);
     pack_tracing_record(writer->recording, out);
     if (writer->recording->corrected)
