@@ -201,14 +201,6 @@ char *hot_types_remark(struct profile *profile, uint32_t event)
     return types->remedy ? precip_format("%s %s", types->remedy, sharing) : precip_strdup(sharing);
 }
 
-const struct hot_type *hot_types_find(const struct hot_types *types, const struct type *type)
-{
-    precip_vec_each (hot, &types->types)
-        if (hot->type == type)
-            return hot;
-    return NULL;
-}
-
 struct precip_error *hot_types_check_name(const struct hot_types *types, const char *name)
 {
     struct precip_suggestion suggestion = {.typed = name};

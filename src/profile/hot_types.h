@@ -70,8 +70,5 @@ PRECIP_DEFINE_AUTO(hot_types)
 /** What a table of types should add: the remedy, and the worst false sharing. May be NULL. The caller frees. */
 char *hot_types_remark(struct profile *profile, uint32_t event);
 
-/** NULL if it has no samples. */
-const struct hot_type *hot_types_find(const struct hot_types *types, const struct type *type);
-
 /** Fails, with the nearest name or the remedy, unless a type answers to `name`. */
 PRECIP_MUST_USE struct precip_error *hot_types_check_name(const struct hot_types *types, const char *name);

@@ -9,7 +9,7 @@ static const struct sort_key *const *const families[] = {
     branch_keys,
 };
 
-const struct sort_key *sort_key_at(size_t index)
+static const struct sort_key *sort_key_at(size_t index)
 {
     for (size_t family = 0; family < PRECIP_COUNT(families); family++)
         for (const struct sort_key *const *key = families[family]; *key; key++)

@@ -44,9 +44,6 @@ struct key_list {
     size_t len;
 };
 
-/** The keys one by one; NULL after the last. */
-const struct sort_key *sort_key_at(size_t index);
-
 /** By name, or by the beginning of one, as in perf. */
 PRECIP_MUST_USE struct precip_error *sort_key_find(const char *name, const struct sort_key **key);
 

@@ -165,7 +165,7 @@ static void keep_near_samples(struct listing *listing, const spot_list *all, con
     }
 }
 
-uint32_t listing_find(const struct listing *listing, uint64_t addr)
+static uint32_t listing_find(const struct listing *listing, uint64_t addr)
 {
     size_t count = precip_upper_bound(listing->insns.items, listing->insns.len, addr, addr);
     return count && listing->insns.items[count - 1].addr == addr ? count - 1 : LISTING_NO_INSN;

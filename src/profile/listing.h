@@ -61,9 +61,6 @@ struct listing *listing_build(const struct heat *heat, const struct hot_function
 void listing_free(struct listing *listing);
 PRECIP_DEFINE_AUTO(listing)
 
-/** The index of the instruction that starts at `addr`, or LISTING_NO_INSN. */
-uint32_t listing_find(const struct listing *listing, uint64_t addr);
-
 struct listing_shares {
     double percent, raw_percent;
     double margin; /* half the 95% interval of `percent`, in points */

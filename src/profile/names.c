@@ -251,11 +251,6 @@ struct function names_function(const struct names *names, function_id function)
     return (struct function){entry->key.binary, entry->key.name, entry->raw_name != NULL, entry->signature};
 }
 
-size_t names_function_count(const struct names *names)
-{
-    return names->functions.len;
-}
-
 static struct source_line intern_line(struct names *names, struct source_line source)
 {
     return (struct source_line){source.file ? names_intern(names, source.file) : NULL, source.line};

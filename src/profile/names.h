@@ -70,8 +70,6 @@ size_t names_place_count(const struct names *names);
 const struct symbol *names_symbol_at(struct names *names, place_id place);
 function_id names_function_at(struct names *names, place_id place);
 struct function names_function(const struct names *names, function_id function);
-/** Grows as places are named. */
-size_t names_function_count(const struct names *names);
 
 /** With `inlines`, the frames and their lines from debug information; without, the function alone, at no cost. */
 struct frames names_frames_at(struct names *names, place_id place, bool inlines);

@@ -27,7 +27,7 @@ struct json_object *json_text(const char *text)
     return required(json_object_new_string(valid));
 }
 
-struct json_object *json_number(double number)
+static struct json_object *json_number(double number)
 {
     char text[64];
     if (!isfinite(number))

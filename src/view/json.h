@@ -15,12 +15,11 @@ PRECIP_DEFINE_AUTO(json_object)
 
 /** A string in which bytes that are not UTF-8 become \xNN. NULL gives null. */
 struct json_object *json_text(const char *text);
-/** Rounded to four decimals. What is not finite gives null. */
-struct json_object *json_number(double number);
 
 void json_set_text(struct json_object *object, const char *key, const char *text);
 void json_set_count(struct json_object *object, const char *key, uint64_t count);
 void json_set_integer(struct json_object *object, const char *key, int64_t integer);
+/** Rounded to four decimals. What is not finite gives null. */
 void json_set_number(struct json_object *object, const char *key, double number);
 void json_set_bool(struct json_object *object, const char *key, bool value);
 
