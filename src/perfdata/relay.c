@@ -7,7 +7,7 @@ enum { BATCHES = 4, BLOCKS_A_BATCH = 4, WORTH_A_THREAD = 8 << 20 };
 struct relay {
     struct scanner *scanner;
     struct reader_stats stats;
-    bool defers_chains; /* which are looked for from the record in hand, so the scanner may not run ahead */
+    bool wants_thread;
     bool threaded;
     pthread_t thread;
 
@@ -21,12 +21,14 @@ struct relay {
 static void fill(struct relay *relay, struct batch *batch)
 {
     struct order *order = scanner_order(relay->scanner);
-    size_t count = 0, limit = relay->defers_chains ? 1 : BATCH_RECORDS;
+    size_t count = 0;
     order_reuse_blocks(order, &batch->blocks);
     order_retire_blocks_to(order, &batch->blocks);
-    while (count < limit && (!count || batch->blocks.len < BLOCKS_A_BATCH) &&
-           (batch->records[count] = scanner_next(relay->scanner)))
-        count++;
+    for (const struct perf_event_header *bytes; count < BATCH_RECORDS && (bytes = scanner_next(relay->scanner));) {
+        batch->records[count++] = bytes;
+        if (batch->blocks.len >= BLOCKS_A_BATCH || bytes->type == RECORD_CALLCHAIN_DEFERRED)
+            break;
+    }
     batch->count = count;
     batch->stats = relay->stats;
 }
@@ -48,6 +50,7 @@ static void *run_ahead(void *shared)
     return NULL;
 }
 
+/* The reader asks the scanner for such chains, so no other thread may be using it. */
 static bool defers_chains(const struct recording *recording)
 {
     precip_vec_each (event, &recording->events)
@@ -61,7 +64,7 @@ struct relay *relay_new(const struct input *input, const struct container *conta
     struct relay *relay = precip_new(struct relay);
     relay->stats = *stats;
     relay->scanner = scanner_new(input, container, &relay->stats);
-    relay->defers_chains = defers_chains(container->recording);
+    relay->wants_thread = stats->bytes_total >= WORTH_A_THREAD && !defers_chains(container->recording);
     pthread_mutex_init(&relay->lock, NULL);
     pthread_cond_init(&relay->changed, NULL);
     return relay;
@@ -86,10 +89,10 @@ void relay_free(struct relay *relay)
 
 const struct batch *relay_next(struct relay *relay)
 {
-    if (!relay->taken && !relay->defers_chains && relay->stats.bytes_total >= WORTH_A_THREAD)
+    if (relay->wants_thread)
         relay->threaded = !pthread_create(&relay->thread, NULL, run_ahead, relay);
+    relay->wants_thread = false;
     if (!relay->threaded) {
-        relay->taken++;
         fill(relay, relay->batches);
         return relay->batches;
     }
@@ -104,5 +107,5 @@ const struct batch *relay_next(struct relay *relay)
 
 struct precip_bytes relay_deferred_frames(struct relay *relay, int32_t tid, uint64_t cookie)
 {
-    return relay->defers_chains ? scanner_deferred_frames(relay->scanner, tid, cookie) : (struct precip_bytes){0};
+    return relay->threaded ? (struct precip_bytes){0} : scanner_deferred_frames(relay->scanner, tid, cookie);
 }

@@ -24,5 +24,5 @@ void relay_free(struct relay *relay);
 /** Valid until the next call. None follows an empty batch. */
 const struct batch *relay_next(struct relay *relay);
 
-/** See scanner_deferred_frames. No bytes unless an event of the recording defers its call chains. */
+/** See scanner_deferred_frames. The sample is one of the latest batch. */
 struct precip_bytes relay_deferred_frames(struct relay *relay, int32_t tid, uint64_t cookie);

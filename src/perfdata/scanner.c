@@ -24,6 +24,7 @@ struct scanner {
     size_t window_bytes;
     bool has_rounds, is_timed;
     struct deferred_chains deferred;
+    const struct perf_event_header *yielded_chain; /* still to be found by the samples before it */
 };
 
 struct scanner *scanner_new(const struct input *input, const struct container *container, struct reader_stats *stats)
@@ -151,13 +152,15 @@ __attribute__((noinline)) static void scan_slice(struct scanner *scanner)
 const struct perf_event_header *scanner_next(struct scanner *scanner)
 {
     const struct perf_event_header *bytes;
+    if (scanner->yielded_chain)
+        deferred_remove(&scanner->deferred, scanner->container->recording, precip_move(&scanner->yielded_chain));
     while (!(bytes = order_pop(scanner->order)) && scanner->sources.len) {
         if (order_held_bytes(scanner->order) > scanner->window_bytes && (bytes = order_pop_early(scanner->order)))
             break;
         scan_slice(scanner);
     }
     if (bytes && bytes->type == RECORD_CALLCHAIN_DEFERRED)
-        deferred_remove(&scanner->deferred, scanner->container->recording, bytes);
+        scanner->yielded_chain = bytes;
     return bytes;
 }
 

@@ -15,8 +15,8 @@ void scanner_free(struct scanner *scanner);
 const struct perf_event_header *scanner_next(struct scanner *scanner);
 
 /**
- * The user frames that the kernel deferred under this cookie, for the record just yielded. It reads ahead to find
- * them. No bytes if they never come.
+ * The user frames that the kernel deferred under this cookie, unless a record after theirs has been yielded. It reads
+ * ahead to find them. No bytes if they never come.
  */
 struct precip_bytes scanner_deferred_frames(struct scanner *scanner, int32_t tid, uint64_t cookie);
 
