@@ -3,6 +3,7 @@ project(precip VERSION 0.1.0 DESCRIPTION "Linux profiler that blames the right i
 
 set(PRECIP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(PRECIP_WERROR "Treat warnings as errors" OFF)
+option(PRECIP_STATIC "Link the libraries statically where all their archives are installed" ON)
 option(PRECIP_TESTS "Build the tests" OFF)
 
 include(GNUInstallDirs)
@@ -24,8 +25,18 @@ include_directories(include src ${CMAKE_BINARY_DIR}/generated)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
-                  libdw libelf libzstd zlib libdeflate liblzma libtraceevent json-c libprotobuf-c ncursesw)
+pkg_check_modules(DEPS REQUIRED libdw libelf libzstd zlib libdeflate liblzma libtraceevent json-c libprotobuf-c ncursesw)
+set(dependencies ${DEPS_LINK_LIBRARIES})
+# Loading a dozen shared libraries would take a quarter of the time of `stat true`.
+if(PRECIP_STATIC)
+  foreach(name dw elf zstd z deflate lzma bz2 traceevent json-c protobuf-c ncursesw tinfo)
+    find_library(ARCHIVE_${name} lib${name}.a)
+    list(APPEND archives ${ARCHIVE_${name}})
+  endforeach()
+  if(NOT archives MATCHES NOTFOUND)
+    set(dependencies ${archives})
+  endif()
+endif()
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
@@ -46,7 +57,9 @@ target_link_libraries(precip_static PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 precip_sources(core_sources src/perfdata src/arch src/binary src/unwind src/skid src/fields src/profile src/record
                src/view)
 add_library(precip_core STATIC ${core_sources})
-target_link_libraries(precip_core PUBLIC precip_static PkgConfig::DEPS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m)
+target_link_libraries(precip_core PUBLIC precip_static ${dependencies} ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m)
+target_compile_options(precip_core PUBLIC ${DEPS_CFLAGS_OTHER})
+target_include_directories(precip_core SYSTEM PUBLIC ${DEPS_INCLUDE_DIRS})
 
 # Each file in src/cli/commands defines the command of its name.
 file(GLOB command_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/src/cli/commands src/cli/commands/*.c)

@@ -26,7 +26,7 @@ test:
 	@$(call build,build,-DPRECIP_TESTS=ON)
 	$(call run_tests,build)
 	@$(call list_skips,build)
-	@$(call build,build/sanitize,-DPRECIP_TESTS=ON -DPRECIP_SANITIZE=address$(comma)undefined)
+	@$(call build,build/sanitize,-DPRECIP_TESTS=ON -DPRECIP_STATIC=OFF -DPRECIP_SANITIZE=address$(comma)undefined)
 	$(call run_tests,build/sanitize)
 
 lint:
