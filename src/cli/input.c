@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "cli/heap.h"
 #include "cli/output.h"
 
 #define INPUT(member) offsetof(struct input_settings, member)
