@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("PRECIP_BUILD", ROOT / "build")).resolve()
 PRECIP = BUILD / "precip"
 PYTHON = Path("/usr/bin/python3")
 MIXED = ROOT / "bench" / "workloads" / "mixed.py"
+LIMIT_SECONDS = 30
 
 Argv = Sequence[Union[str, Path]]
 
@@ -79,30 +80,36 @@ class Bench:
         return self.perf_recording("B.data", "-e", "cpu-clock", "-F", "4000", "-m", "4096", "--call-graph", "dwarf",
                                    PYTHON, MIXED, "12")
 
-    def time_once(self, argv: Argv, limit: float = 30) -> Timing:
-        """Output goes to /dev/null. A command still running after `limit` seconds is ended."""
+    def time_once(self, argv: Argv) -> Timing:
+        """Output goes to /dev/null. A command still running at the time limit is ended."""
         start = time.perf_counter()
         with subprocess.Popen(argv, cwd=self.dir, env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                               stderr=subprocess.DEVNULL) as child:
-            timer = threading.Timer(limit, child.kill)
+            timer = threading.Timer(LIMIT_SECONDS, child.kill)
             timer.start()
             _, status, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - start
             timer.cancel()
-        if status and seconds < limit:
+        if status and seconds < LIMIT_SECONDS:
             raise RuntimeError(f"{argv} ended with wait status {status}")
         return Timing(seconds, usage.ru_maxrss / 1024, not status)
 
     def time(self, argv: Argv, cold: bool = False) -> Timing:
         """The median of as many runs as fit in about two seconds, after one to warm up. `cold` empties our cache."""
-        timings: list[Timing] = []
-        while len(timings) < 2 or (len(timings) < 30 and sum(t.seconds for t in timings) < 2):
+        def once(command: Argv) -> Timing:
             if cold:
                 shutil.rmtree(self.cache, ignore_errors=True)
-            timings.append(self.time_once(argv))
-            if timings[-1].seconds > 5:
-                return timings[-1]
-        return Timing(statistics.median(t.seconds for t in timings[1:]), max(t.peak_mb for t in timings[1:]))
+            return self.time_once(command)
+
+        first = once(argv)
+        if first.seconds > 5:
+            return first
+        seconds = [once(argv).seconds]
+        while len(seconds) < 30 and sum(seconds) < 2:
+            seconds.append(once(argv).seconds)
+        # A child of Python starts with Python's peak memory, so a smaller parent asks for it.
+        once(["time", "-f", "%M", "-o", "peak.txt", *argv])
+        return Timing(statistics.median(seconds), int((self.dir / "peak.txt").read_text()) / 1024)
 
     def compare(self, job: str, args: Argv, peer: Optional[Argv] = None, cold: bool = False) -> None:
         """Times `precip ARGS` beside `peer`, by default perf with the same arguments. `cold` adds a first run."""

@@ -90,6 +90,7 @@ struct precip_error *input_load_files(const struct input_settings *input, const 
                                       struct profile **profile)
 {
     struct profile_options options = input_profile_options(input);
+    heap_prefer_huge_pages();
     PRECIP_TRY(profile_load(paths, count, &options, profile));
     if (input->verbosity)
         list_binaries(*profile);
