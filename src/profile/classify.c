@@ -198,10 +198,10 @@ void classify_count(struct profile_source *source, const struct record *record)
     }
 }
 
-bool classify_again(struct profile_source *source, const struct record *record, struct task *task,
-                    struct portion_key *portion)
+struct tally *classify_again(struct profile_source *source, const struct record *record, struct task *task,
+                             struct portion_key *portion)
 {
     uint32_t id = spot_of(source, record, task)->tally;
     struct tally *tally = &source->tallies.map.items[id];
-    return portion_of(source, record, task, tally, tally->replayed++, portion);
+    return portion_of(source, record, task, tally, tally->replayed++, portion) ? tally : NULL;
 }

@@ -10,6 +10,6 @@ void classify_finish(struct profile_source *source);
 /** The first pass: adds a sample to its tally. */
 void classify_count(struct profile_source *source, const struct record *record);
 
-/** A replay: the portion that this sample belongs to, with its stack left in the source. False if it is left out. */
-bool classify_again(struct profile_source *source, const struct record *record, struct task *task,
-                    struct portion_key *portion);
+/** A replay: the sample's tally and portion, with its stack left in the source. NULL if it is left out. */
+struct tally *classify_again(struct profile_source *source, const struct record *record, struct task *task,
+                             struct portion_key *portion);

@@ -3,21 +3,19 @@
 
 typedef PRECIP_VEC(struct caller) caller_list;
 
-/* Blamed code mostly lies in the sampled binary, at a fixed distance from the sample. */
-static uint64_t run_addr_of(const struct replayed *sample, struct code raw, struct code code)
+static uint64_t run_addr_of(const struct replayed *sample, struct code code)
 {
-    if (!code.binary)
-        return 0;
-    if (code.binary == raw.binary && code.addr == raw.addr)
-        return sample->record->sample.ip;
-    return space_run_addr(sample->space, code) ?: space_run_addr(sample->user_space, code);
+    return !code.binary ? 0 : space_run_addr(sample->space, code) ?: space_run_addr(sample->user_space, code);
 }
 
-static void list_callers(const struct profile_source *source, const struct skid_verdict *verdict, struct code raw,
+static void list_callers(const struct profile_source *source, const struct skid_verdict *verdict,
                          struct replayed *sample, caller_list *list)
 {
     const struct sample_callers *sampled = &source->callers;
-    size_t dropped = verdict->dropped_caller.binary != NULL, gained = verdict->gained_caller.binary != NULL;
+    const struct names *names = source->profile->names;
+    bool changed = sample->hit.callers != sample->hit.raw_callers;
+    size_t gained = changed && verdict->gained_caller.binary;
+    size_t dropped = changed && (!gained || names_stack(names, sample->hit.callers).caller != sample->hit.raw_callers);
     stack_id stack = sample->hit.callers;
     sample->depth = sampled->frames.len + gained - dropped;
     sample->end = sampled->end;
@@ -26,12 +24,49 @@ static void list_callers(const struct profile_source *source, const struct skid_
     precip_vec_reserve(list, sample->depth);
     sample->callers = list->items;
     for (size_t i = 0; i < sample->depth; i++) {
-        struct stack_node node = names_stack(source->profile->names, stack);
-        uint64_t run_addr = i < gained ? run_addr_of(sample, raw, verdict->gained_caller)
+        struct stack_node node = names_stack(names, stack);
+        uint64_t run_addr = i < gained ? run_addr_of(sample, verdict->gained_caller)
                                        : sampled->frames.items[i + dropped - gained].run_addr;
         list->items[i] = (struct caller){run_addr, node.place};
         stack = node.caller;
     }
+}
+
+static bool is_near(struct code raw, struct code code)
+{
+    return code.binary == raw.binary && (int64_t)(code.addr - raw.addr) == (int32_t)(code.addr - raw.addr);
+}
+
+static void keep_if_plain(struct tally *tally, const struct skid_verdict *verdict, struct code raw,
+                          const struct hit *hit)
+{
+    if (verdict->next_lot == SKID_LOTS && !verdict->dropped_caller.binary && !verdict->gained_caller.binary &&
+        verdict->prev.binary && is_near(raw, verdict->prev) && is_near(raw, verdict->blamed))
+        tally->verdict = (struct plain_verdict){true,
+                                                hit->how,
+                                                hit->place,
+                                                hit->confidence,
+                                                (int32_t)(verdict->blamed.addr - raw.addr),
+                                                (int32_t)(verdict->prev.addr - raw.addr)};
+}
+
+static void correct(struct profile_source *source, struct tally *tally, const struct portion_key *key,
+                    struct replayed *sample, struct skid_verdict *verdict)
+{
+    sample->hit = source_correct(source, key, verdict);
+    sample->prev = run_addr_of(sample, verdict->prev);
+    uint64_t blamed = sample->hit.place == sample->hit.raw ? 0 : run_addr_of(sample, verdict->blamed);
+    sample->ip = blamed ?: sample->record->sample.ip;
+    if (!key->lot)
+        keep_if_plain(tally, verdict, names_code(source->profile->names, key->tally.raw), &sample->hit);
+}
+
+static void correct_plainly(const struct profile_source *source, const struct plain_verdict *verdict,
+                            const struct portion_key *key, struct replayed *sample)
+{
+    sample->hit = source_hit_of(source, key, verdict->blamed, verdict->how, verdict->confidence);
+    sample->prev = sample->record->sample.ip + verdict->to_prev;
+    sample->ip = sample->record->sample.ip + verdict->to_blamed;
 }
 
 static struct precip_error *replay_sample(struct profile_source *source, const struct record *record,
@@ -39,24 +74,24 @@ static struct precip_error *replay_sample(struct profile_source *source, const s
 {
     struct task *task = tasks_get(source->tasks, record->pid, record->tid);
     struct portion_key key;
-    if (!classify_again(source, record, task, &key))
+    struct tally *tally = classify_again(source, record, task, &key);
+    if (!tally)
         return NULL;
-    struct skid_verdict verdict;
+    struct skid_verdict verdict = {0};
     struct replayed sample = {
-        .hit = source_correct(source, &key, &verdict),
         .record = record,
         .space = source_space_of(source, record, task),
         .user_space = task->space,
         .kernel_space = tasks_kernel_space(source->tasks),
     };
-    struct code raw = names_code(source->profile->names, key.tally.raw);
+    if (tally->verdict.known)
+        correct_plainly(source, &tally->verdict, &key, &sample);
+    else
+        correct(source, tally, &key, &sample, &verdict);
     sample.hit.samples = 1;
     sample.hit.period = record->sample.period;
-    sample.prev = run_addr_of(&sample, raw, verdict.prev);
-    bool blames_prev = verdict.blamed.binary == verdict.prev.binary && verdict.blamed.addr == verdict.prev.addr;
-    sample.ip = (blames_prev ? sample.prev : run_addr_of(&sample, raw, verdict.blamed)) ?: record->sample.ip;
     if (source->profile->options.stacks)
-        list_callers(source, &verdict, raw, &sample, callers);
+        list_callers(source, &verdict, &sample, callers);
     return visitor->sample(visitor->context, &sample);
 }
 

@@ -105,18 +105,31 @@ static bool is_same_code(struct code a, struct code b)
     return a.binary == b.binary && a.addr == b.addr;
 }
 
-/* Clears the parts of the verdict that do not apply to this stack. */
-static stack_id follow_blame(struct names *names, stack_id callers, struct skid_verdict *verdict)
+static stack_id follow_blame(struct names *names, stack_id callers, const struct skid_verdict *verdict)
 {
     struct stack_node innermost = names_stack(names, callers);
     if (verdict->dropped_caller.binary && callers != STACK_EMPTY &&
         is_same_code(names_code(names, innermost.place), verdict->dropped_caller))
         callers = innermost.caller;
-    else
-        verdict->dropped_caller.binary = NULL;
     if (verdict->gained_caller.binary)
         callers = names_add_stack(names, callers, names_add_place(names, verdict->gained_caller, true));
     return callers;
+}
+
+struct hit source_hit_of(const struct profile_source *source, const struct portion_key *portion, place_id blamed,
+                         enum skid_how how, float confidence)
+{
+    return (struct hit){
+        .event = source->events.items[portion->tally.event].merged,
+        .thread = portion->tally.thread,
+        .cpu = portion->cpu,
+        .place = blamed,
+        .raw = portion->tally.raw,
+        .callers = portion->callers,
+        .raw_callers = portion->callers,
+        .how = how,
+        .confidence = confidence,
+    };
 }
 
 struct hit source_correct(struct profile_source *source, const struct portion_key *portion,
@@ -132,18 +145,10 @@ struct hit source_correct(struct profile_source *source, const struct portion_ke
         *verdict = (struct skid_verdict){.blamed = raw, .how = HOW_EXACT, .confidence = 1, .next_lot = SKID_LOTS};
     else
         *verdict = (struct skid_verdict){.blamed = raw, .how = HOW_RAW, .next_lot = SKID_LOTS};
-    if (!profile->options.stacks || !event_has_stacks(&source->recording->events.items[key->event]))
-        verdict->dropped_caller.binary = verdict->gained_caller.binary = NULL;
-    return (struct hit){
-        .event = event->merged,
-        .thread = key->thread,
-        .cpu = portion->cpu,
-        .place =
-            is_same_code(verdict->blamed, raw) ? key->raw : names_add_place(profile->names, verdict->blamed, false),
-        .raw = key->raw,
-        .callers = follow_blame(profile->names, portion->callers, verdict),
-        .raw_callers = portion->callers,
-        .how = verdict->how,
-        .confidence = verdict->confidence,
-    };
+    place_id blamed =
+        is_same_code(verdict->blamed, raw) ? key->raw : names_add_place(profile->names, verdict->blamed, false);
+    struct hit hit = source_hit_of(source, portion, blamed, verdict->how, verdict->confidence);
+    if (profile->options.stacks && event_has_stacks(&source->recording->events.items[key->event]))
+        hit.callers = follow_blame(profile->names, hit.callers, verdict);
+    return hit;
 }

@@ -52,6 +52,10 @@ const struct record *source_next(struct profile_source *source);
 struct space *source_space_of(const struct profile_source *source, const struct record *record,
                               const struct task *task);
 
-/** Valid once correction is solved. The hit has no weight yet. */
+/** A hit of this portion, without weight and with its stack as it was recorded. */
+struct hit source_hit_of(const struct profile_source *source, const struct portion_key *portion, place_id blamed,
+                         enum skid_how how, float confidence);
+
+/** The same once correction is solved, by the portion's verdict. */
 struct hit source_correct(struct profile_source *source, const struct portion_key *portion,
                           struct skid_verdict *verdict);

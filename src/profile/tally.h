@@ -15,12 +15,23 @@ struct tally_key {
     uint16_t exact; /* it has EXACT_IP */
 };
 
+/** A verdict that holds for every lot and stays within the sampled binary, as most do. It spares a replay the asking.
+ */
+struct plain_verdict {
+    bool known;
+    uint8_t how;
+    place_id blamed;
+    float confidence;
+    int32_t to_blamed, to_prev; /* from the sampled address */
+};
+
 struct tally {
     struct tally_key key;
     uint64_t samples, period;
     uint64_t *period_by_lot; /* NULL while `period` is that of each sample */
-    uint32_t first_lot;
-    uint32_t replayed;
+    struct plain_verdict verdict;
+    uint8_t first_lot;
+    uint8_t replayed; /* it may wrap, since lots repeat */
 };
 
 /** The samples of one lot of a tally, told apart further. Only profiles with stacks, CPUs or limits need these. */
