@@ -5,7 +5,7 @@ import statistics
 
 from harness import MIXED, PRECIP, PYTHON, ROOT, Argv, Bench
 
-ROUNDS = 7
+ROUNDS = 15
 WORK = "600000000"
 TIMER = ["record", "-e", "cpu-clock", "-F", "4000"]
 CORES = str(len(os.sched_getaffinity(0)))
@@ -52,6 +52,8 @@ def run(bench: Bench) -> None:
     slowdown(bench, "every core, no stacks", shallow, ours(), perfs(bench))
     slowdown(bench, "every core, 5 frames", shallow, ours("-g"), perfs(bench, "--call-graph", "dwarf"))
     slowdown(bench, "every core, 60 frames (perf cuts them)", deep, ours("-g"), perfs(bench, "--call-graph", "dwarf"))
+    slowdown(bench, "every core, 60 frames (perf copies 32 KiB)", deep, ours("-g"),
+             perfs(bench, "-m", "4096", "--call-graph", "dwarf,32768"))
     size(bench, "CPython with stacks", [PYTHON, MIXED, "3"], 8192)
     size(bench, "60 frames on every core", deep, 32768)
     peaks = [f"{recorder_memory(bench, seconds):.0f} MB" for seconds in (2, 20)]
