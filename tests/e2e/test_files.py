@@ -44,6 +44,7 @@ class Recorded(Case):
 
 class Forms(Recorded):
     def test_compressed_and_folder_forms(self):
+        need("perf7")
         for i, options in enumerate((["-z"], ["--threads"], ["--threads", "-z"])):
             with self.subTest(options):
                 self.perf_record(f"form{i}.data", "-e", "cpu-clock:u", *options)

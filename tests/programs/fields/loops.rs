@@ -1,5 +1,9 @@
 //! Loops that each stall on one known field. usage: loops STEPS
-use std::hint::black_box;
+
+// std::hint::black_box is newer than Debian 12's compiler.
+fn black_box<T>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&*std::mem::ManuallyDrop::new(value)) }
+}
 
 const COUNT: usize = 1 << 18;
 
