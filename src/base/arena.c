@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-enum { SMALLEST_BLOCK = 1024, HUGE_PAGE = 2 << 20, SMALL_ARENA = 1 << 20 };
+enum { SMALLEST_BLOCK = 1024, SMALL_ARENA = 1 << 20 };
 
 struct precip_arena_block {
     struct precip_arena_block *older;
@@ -18,12 +18,12 @@ static struct precip_arena_block *new_block(size_t arena_size, size_t *size)
         *size = MAX(*size, MAX(arena_size, SMALLEST_BLOCK));
         return precip_alloc(1, sizeof(*block) + *size);
     }
-    size_t mapped = roundup(sizeof(*block) + *size, HUGE_PAGE);
+    size_t mapped = roundup(sizeof(*block) + *size, PRECIP_HUGE_PAGE);
     block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED)
         precip_out_of_memory();
     /* A few bytes more than whole huge pages are not worth clearing another. */
-    madvise(block, MAX(*size / HUGE_PAGE, 1) * HUGE_PAGE, MADV_HUGEPAGE);
+    madvise(block, MAX(*size / PRECIP_HUGE_PAGE, 1) * PRECIP_HUGE_PAGE, MADV_HUGEPAGE);
     block->mapped = mapped;
     *size = mapped - sizeof(*block);
     return block;

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <sys/param.h>
 
+enum { PRECIP_CACHE_LINE = 64, PRECIP_HUGE_PAGE = 2 << 20 };
+
 #define PRECIP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /** -1, 0 or 1, for sort callbacks. */

@@ -8,7 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20, RESERVE = 256 << 20, LARGEST_IN_HEAP = 32 << 20, USUAL_PAD = 128 << 10 };
+#include "base/memory.h"
+
+enum { RESERVE = 256 << 20, LARGEST_IN_HEAP = 32 << 20, USUAL_PAD = 128 << 10 };
 
 static bool is_unlimited(int resource)
 {
@@ -24,8 +26,8 @@ void heap_prefer_huge_pages(void)
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
     mallopt(M_TRIM_THRESHOLD, 2 * RESERVE);
     mallopt(M_TOP_PAD, RESERVE);
-    uintptr_t start = roundup((uintptr_t)sbrk(0) + HUGE_PAGE, HUGE_PAGE);
-    void *volatile grows_the_heap = malloc(HUGE_PAGE);
+    uintptr_t start = roundup((uintptr_t)sbrk(0) + PRECIP_HUGE_PAGE, PRECIP_HUGE_PAGE);
+    void *volatile grows_the_heap = malloc(PRECIP_HUGE_PAGE);
     free(grows_the_heap);
     mallopt(M_TOP_PAD, USUAL_PAD);
     uintptr_t end = (uintptr_t)sbrk(0);

@@ -7,8 +7,6 @@
 #include "binary/space.h"
 #include "fields/type.h"
 
-enum { CACHE_LINE = 64 };
-
 /** Whether a type was found and, from ACCESS_NO_CODE on, why not. */
 enum access_outcome {
     ACCESS_TYPED,

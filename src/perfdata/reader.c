@@ -5,8 +5,6 @@
 #include "perfdata/counts.h"
 #include "perfdata/relay.h"
 
-enum { CACHE_LINE = 64 };
-
 /** Inherited counters are read for each thread apart. */
 struct counter {
     uint64_t id;
@@ -122,13 +120,13 @@ static bool take_batch(struct reader *reader)
 
 static inline void prefetch_record(const struct pass *pass, size_t distance, size_t from, size_t to)
 {
-    for (size_t at = from; pass->next + distance < pass->count && at < to; at += CACHE_LINE)
+    for (size_t at = from; pass->next + distance < pass->count && at < to; at += PRECIP_CACHE_LINE)
         __builtin_prefetch((const char *)pass->batch->records[pass->next + distance] + at);
 }
 
 static inline const struct perf_event_header *next_bytes(struct reader *reader)
 {
-    enum { FAR = 32, NEAR = 1, FIXED_FIELDS = 2 * CACHE_LINE, USUAL_STACK = 4096 };
+    enum { FAR = 32, NEAR = 1, FIXED_FIELDS = 2 * PRECIP_CACHE_LINE, USUAL_STACK = 4096 };
     struct pass *pass = &reader->pass;
     if (pass->next == pass->count && !take_batch(reader))
         return NULL;

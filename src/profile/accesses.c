@@ -64,7 +64,7 @@ const struct type_line *profile_type_line(struct profile *profile, const struct 
 {
     struct profile_types *types = types_of(profile);
     bool is_fixed = access->field && (uint64_t)access->position < access->field->type->size;
-    struct type_line line = {access_type_name(access), is_fixed ? access->position / CACHE_LINE : -1};
+    struct type_line line = {access_type_name(access), is_fixed ? access->position / PRECIP_CACHE_LINE : -1};
     __auto_type entry = precip_map_put(&types->lines, line, NULL);
     return entry->line = entry->line ?: precip_arena_copy(&types->arena, &line, sizeof(line));
 }

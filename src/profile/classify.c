@@ -1,6 +1,6 @@
 #include "profile/classify.h"
 
-enum { FEWEST_SETS = 1 << 8, MOST_SETS = 1 << 15, FILE_BYTES_A_SET = 256, SPOT_WAYS = 2, CACHE_LINE = 64 };
+enum { FEWEST_SETS = 1 << 8, MOST_SETS = 1 << 15, FILE_BYTES_A_SET = 256, SPOT_WAYS = 2 };
 
 /* An address as one thread saw it while its mappings stood still. A set of them fills one cache line. */
 struct spot {
@@ -144,9 +144,9 @@ void classify_start(struct profile_source *source)
     uint64_t wanted = source->reader ? reader_stats(source->reader)->bytes_total / FILE_BYTES_A_SET : MOST_SETS / 4;
     for (source->spot_sets = FEWEST_SETS; source->spot_sets < MIN(wanted, MOST_SETS);)
         source->spot_sets *= 2;
-    char *memory =
-        precip_arena_alloc(&source->spot_memory, source->spot_sets * SPOT_WAYS * sizeof(struct spot) + CACHE_LINE);
-    source->spots = (struct spot *)roundup((uintptr_t)memory, CACHE_LINE);
+    char *memory = precip_arena_alloc(&source->spot_memory,
+                                      source->spot_sets * SPOT_WAYS * sizeof(struct spot) + PRECIP_CACHE_LINE);
+    source->spots = (struct spot *)roundup((uintptr_t)memory, PRECIP_CACHE_LINE);
 }
 
 void classify_finish(struct profile_source *source)

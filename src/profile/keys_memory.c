@@ -4,8 +4,6 @@
 #include "perfdata/data_source.h"
 #include "profile/keys_shared.h"
 
-enum { CACHE_LINE = 64 };
-
 static bool always(__attribute__((unused)) const struct profile *profile)
 {
     return true;
@@ -91,7 +89,7 @@ static const struct sort_key key_symbol_daddr = {.name = "symbol_daddr",
 
 static uint64_t cache_line_value(const struct key_input *input)
 {
-    return name_data(input, sample_of(input)->addr / CACHE_LINE * CACHE_LINE);
+    return name_data(input, sample_of(input)->addr / PRECIP_CACHE_LINE * PRECIP_CACHE_LINE);
 }
 
 static const struct sort_key key_dcacheline = {.name = "dcacheline",

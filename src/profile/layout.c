@@ -22,10 +22,10 @@ struct level {
 static size_t add_row(struct builder *builder, struct layout_row row)
 {
     if (row.offset >= builder->next_line) {
-        uint64_t start = row.offset - row.offset % CACHE_LINE;
-        precip_vec_push(&builder->type->layout, (struct layout_row){LAYOUT_CACHE_LINE, start, CACHE_LINE, row.depth,
-                                                                    .name = "", .type_name = ""});
-        builder->next_line = start + CACHE_LINE;
+        uint64_t start = row.offset - row.offset % PRECIP_CACHE_LINE;
+        precip_vec_push(&builder->type->layout, (struct layout_row){LAYOUT_CACHE_LINE, start, PRECIP_CACHE_LINE,
+                                                                    row.depth, .name = "", .type_name = ""});
+        builder->next_line = start + PRECIP_CACHE_LINE;
     }
     precip_vec_push(&builder->type->layout, row);
     return builder->type->layout.len - 1;
@@ -126,7 +126,7 @@ static void add_members(struct builder *builder, struct type *record, struct lev
 
 void layout_build(struct hot_type *type)
 {
-    struct builder builder = {type, CACHE_LINE};
+    struct builder builder = {type, PRECIP_CACHE_LINE};
     if (type_is_record(type->type)) {
         add_members(&builder, type->type, (struct level){.prefix = ""});
         return;
@@ -152,15 +152,15 @@ void layout_advise(struct hot_types *types, const struct hot_type *type)
     bool is_split = false, is_written = false, is_shared = false;
     precip_vec_each (each, &type->fields) {
         const struct hot_field *hot = *each;
-        if (!is_worth_moving(type, hot) || bytes + hot->field->size > CACHE_LINE)
+        if (!is_worth_moving(type, hot) || bytes + hot->field->size > PRECIP_CACHE_LINE)
             continue;
         precip_autofree char *before = names;
         names = precip_format("%s%s%s (line %" PRIu64 ")", before, first ? ", " : "", hot->field->path,
-                              hot->field->offset / CACHE_LINE);
+                              hot->field->offset / PRECIP_CACHE_LINE);
         first = first ?: hot;
         bytes += hot->field->size;
         period += hot->weight.period;
-        is_split |= hot->field->offset / CACHE_LINE != first->field->offset / CACHE_LINE;
+        is_split |= hot->field->offset / PRECIP_CACHE_LINE != first->field->offset / PRECIP_CACHE_LINE;
         is_written |= hot->is_updated;
         is_shared |= hot->tid != first->tid || hot->tid == SEVERAL_THREADS;
     }

@@ -66,7 +66,7 @@ void sharing_add(struct sharing *sharing, const struct replayed *sample, const s
     if (!access->address || !access->updates)
         return;
     const struct record *record = sample->record;
-    uint64_t offset = access->address % CACHE_LINE, address = access->address - offset;
+    uint64_t offset = access->address % PRECIP_CACHE_LINE, address = access->address - offset;
     struct watched_line *line = &sharing->lines[precip_hash_mix(record->pid, address) % WATCHED_LINES];
     if (line->address != address || line->pid != record->pid) {
         if (line->standing && --line->standing)
@@ -76,7 +76,7 @@ void sharing_add(struct sharing *sharing, const struct replayed *sample, const s
     line->standing++;
     line->turns += line->last_tid != record->tid;
     line->last_tid = record->tid;
-    struct writer wanted = {record->tid, offset, MIN(access->size, CACHE_LINE), .field = access->field};
+    struct writer wanted = {record->tid, offset, MIN(access->size, PRECIP_CACHE_LINE), .field = access->field};
     weight_add(&writer_of(line, wanted)->weight, (struct weight){1, sample->hit.period});
     if (line->name != access->name)
         line->name = NULL;
@@ -159,7 +159,7 @@ static char *describe(const struct watched_line *line, double percent)
     for (size_t i = 0; i < MIN(line->count, WRITERS_NAMED); i++)
         put_writer(out, &line->writers[i], type);
     fprintf(out, "%s. Give each thread's data a line of its own, as with alignas(%d).",
-            line->count > WRITERS_NAMED ? ", and so on" : "", CACHE_LINE);
+            line->count > WRITERS_NAMED ? ", and so on" : "", PRECIP_CACHE_LINE);
     fclose(out);
     return text;
 }

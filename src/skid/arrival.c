@@ -167,16 +167,8 @@ static uint64_t sampled_regs(struct skid *skid, const struct skid_site *site)
     return skid->event_layout.known;
 }
 
-void arrival_enlist(struct skid *skid, struct arrival *arrival, const struct arrival_key *key)
-{
-    enum { DISTRICT_BYTES = 1024 };
-    struct code code = key->site->raw;
-    uint64_t district = code.addr / DISTRICT_BYTES + precip_hash_mix(0, binary_index(code.binary));
-    arrival->key = *key;
-    precip_vec_push(&skid->arrivals, (struct listed_arrival){arrival, district % DISTRICTS});
-}
-
-static void fill(struct skid *skid, struct arrival *arrival)
+/** Fills skid->candidates, and what the arrival says of those that are missing. */
+static struct listing list_for(struct skid *skid, struct arrival *arrival)
 {
     const struct arrival_key *key = &arrival->key;
     struct listing listing = {arrival, key->site->step, sampled_regs(skid, key->site), .found = &skid->candidates};
@@ -187,6 +179,12 @@ static void fill(struct skid *skid, struct arrival *arrival)
         list_candidates(&listing);
     if (listing.sampled->repeats)
         add(&listing, listing.sampled);
+    return listing;
+}
+
+static void fill(struct skid *skid, struct arrival *arrival)
+{
+    struct listing listing = list_for(skid, arrival);
     skid->rewinder.sampled = listing.sampled;
     skid->rewinder.known = listing.regs;
     arrival->sieve = sieve_make(&skid->rewinder, listing.found, arrival->openings, &skid->arena);
@@ -198,6 +196,32 @@ static void fill(struct skid *skid, struct arrival *arrival)
         arrival->candidates[i] = listing.found->items[i];
 }
 
+struct junction *arrival_junction(struct skid *skid, struct skid_site *site)
+{
+    if (site->junction)
+        return site->junction;
+    struct junction *junction = site->junction = precip_arena_alloc(&skid->arena, sizeof(*junction));
+    junction->arch = step_arch(site->step);
+    junction->arrival.key.site = site;
+    fill(skid, &junction->arrival);
+    junction->arrival.observations = &junction->usual;
+    junction->usual.key = (struct observation_key){&junction->arrival, .fits = junction->arrival.fits_blindly};
+    junction->usual.id = site->usual;
+    junction->usual.how = HOW_RAW;
+    return junction;
+}
+
+static bool is_straight(struct skid *skid, struct skid_site *site)
+{
+    struct step *step = site->step;
+    if (step->is_target || step->repeats || !step_fallen_from(step) || step[-1].flow == FLOW_CALL)
+        return false;
+    const struct routine *routine = step_routine(step);
+    if (!routine->indirect_jumps.len || routine->indirect_jumps.len > FEW_JUMPS)
+        return true;
+    return list_for(skid, &(struct arrival){.key.site = site}).found->len == 1;
+}
+
 void arrival_examine(struct skid *skid, struct skid_site *site)
 {
     site->examined = true;
@@ -205,21 +229,23 @@ void arrival_examine(struct skid *skid, struct skid_site *site)
     if (!site->step)
         return;
     flow_open(step_routine(site->step));
-    step_notes(site->step)->sites = site->first_sibling;
+    step_notes(site->step)->sites = site;
     site->step->sampled = true;
-    precip_map_put(&skid->events, site->event, NULL);
+    if (!skid->events.len || precip_vec_last(&skid->events)->key != site->event)
+        precip_map_put(&skid->events, site->event, NULL);
     site->is_entry = step_is_entry(site->step);
-    fill(skid, &site->arrival);
-    site->arrival.observations = &site->usual;
-    site->usual.key = (struct observation_key){&site->arrival, .fits = site->arrival.fits_blindly};
+    if (!is_straight(skid, site))
+        arrival_junction(skid, site);
 }
 
 struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
 {
     struct arrival_entry *entry = precip_map_put(&skid->keyed_arrivals, *key, NULL);
     if (!entry->arrival) {
+        struct arrival *own = &arrival_junction(skid, key->site)->arrival;
         entry->arrival = precip_arena_alloc(&skid->arena, sizeof(*entry->arrival));
-        arrival_enlist(skid, entry->arrival, key);
+        *entry->arrival = (struct arrival){*key, .next_of_site = own->next_of_site};
+        own->next_of_site = entry->arrival;
         fill(skid, entry->arrival);
     }
     return entry->arrival;

@@ -4,10 +4,10 @@
 #include "skid/calls.h"
 #include "skid/model.h"
 
-/** Adds a zeroed arrival, which must not move, to those that are solved. */
-void arrival_enlist(struct skid *skid, struct arrival *arrival, const struct arrival_key *key);
-/** Reads a site's code, and lists the candidates of its own arrival. */
+/** Reads a site's code, and gives it a junction unless it is straight. */
 void arrival_examine(struct skid *skid, struct skid_site *site);
+/** That of a site with code, made on first need. */
+struct junction *arrival_junction(struct skid *skid, struct skid_site *site);
 /** One with a call or a branch record, made on first need. */
 struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key);
 

@@ -86,15 +86,15 @@ static bool is_believable(const struct skid *skid, const struct arrival *arrival
     return (is_shared || 2 * edge->weight > arrival->weight) && step_stall(edge->from) == STALL_MEMORY;
 }
 
-void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame)
+/** Without `from`, the samples stay where they are. */
+static void blame_way(const struct skid *skid, const struct skid_site *site, struct way way, struct blame *blame)
 {
-    const struct skid_site *site = arrival->key.site;
-    struct inquiry inquiry = {skid, site->event, site->step, {.blamed = site->step}, edge->weight, edge->weight, blame};
+    struct inquiry inquiry = {skid, site->event, site->step, {.blamed = site->step}, way.weight, way.weight, blame};
     blame->count = 0;
     bool interrupted = site->treatment == TREAT_INTERRUPT;
-    if (is_believable(skid, arrival, edge) && !(interrupted && site->step->repeats)) {
-        share_step_back(&inquiry.last, edge->from);
-        if (interrupted && edge->weight > 0) {
+    if (way.from && !(interrupted && site->step->repeats)) {
+        share_step_back(&inquiry.last, way.from);
+        if (interrupted && way.weight > 0) {
             blame_kernel_entry(&inquiry);
             blame_fused_pair(&inquiry);
             blame_spill(&inquiry);
@@ -102,6 +102,17 @@ void blame_edge(const struct skid *skid, const struct arrival *arrival, const st
             spread_over_group(&inquiry);
         }
     }
-    inquiry.last.part = edge->weight > 0 ? inquiry.left / edge->weight : 1;
+    inquiry.last.part = way.weight > 0 ? inquiry.left / way.weight : 1;
     blame->shares[blame->count++] = inquiry.last;
+}
+
+void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame)
+{
+    blame_way(skid, arrival->key.site,
+              (struct way){is_believable(skid, arrival, edge) ? edge->from : NULL, edge->weight}, blame);
+}
+
+void blame_straight(const struct skid *skid, const struct skid_site *site, struct blame *blame)
+{
+    blame_way(skid, site, (struct way){site->step - 1, site->weight}, blame);
 }

@@ -32,7 +32,7 @@ static struct step *step_before(struct step *step)
 }
 
 /** A jump to the next instruction counts too: branch records that are made from a trace cannot see it. */
-static bool runs_into(const struct step *step, const struct step *next)
+static bool runs_into(const struct step *step, struct step *next)
 {
     if (step->flow == FLOW_JUMP ? step->indirect && !step->has_table
                                 : step_falls_through(step) && step->flow != FLOW_CALL)
@@ -46,7 +46,7 @@ static bool runs_into(const struct step *step, const struct step *next)
 static bool runs_straight(uint64_t start, struct step *step)
 {
     while (step && step_addr(step) > start) {
-        const struct step *next = step;
+        struct step *next = step;
         step = step_before(step);
         if (step && !runs_into(step, next))
             return false;

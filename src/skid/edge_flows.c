@@ -47,12 +47,12 @@ static void estimate_flow(const struct survey *survey, const struct arrival *arr
     if (from->flow == FLOW_BRANCH)
         edge->flow = frequency_of_branch(from, site->step, survey->event);
     edge->soft = from->indirect || from->flow == FLOW_RETURN;
-    if (source && source->foreseen) {
-        const struct inflow *inflow = site->inflows;
+    if (site_foreseen(source)) {
+        const struct inflow *inflow = site->junction->inflows;
         while (inflow && inflow->from != from)
             inflow = inflow->next;
         float assumed = edge->soft ? UNRELATED * total : edge->flow;
-        edge->flow = (total * (inflow ? inflow->weight : 0) + PRIOR * assumed) / (source->foreseen + PRIOR);
+        edge->flow = (total * (inflow ? inflow->weight : 0) + PRIOR * assumed) / (site_foreseen(source) + PRIOR);
         edge->soft = false;
     } else if (edge->soft && routine_is_plt(step_routine(from))) {
         follow_stub(survey, step_routine(site->step), edge);

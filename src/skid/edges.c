@@ -54,7 +54,7 @@ static void add_open_jumps(struct search *search)
         for (size_t i = 0; callee->routine != step_routine(sampled) && i < callee->routine->indirect_jumps.len; i++) {
             struct step *jump = callee->routine->indirect_jumps.items[i];
             const struct skid_site *site = step_site(jump, search->event);
-            if (!jump->has_table && site && !site->foreseen)
+            if (!jump->has_table && site && !site_foreseen(site))
                 search_add(search, jump, true);
         }
 }
@@ -65,7 +65,7 @@ static void add_inflows(struct search *search)
     const struct arrival *arrival = search->arrival;
     if (arrival->key.call && !(arrival->openings & OPEN_TAIL))
         return;
-    for (const struct inflow *inflow = arrival->key.site->inflows; inflow; inflow = inflow->next)
+    for (const struct inflow *inflow = arrival->key.site->junction->inflows; inflow; inflow = inflow->next)
         if (!arrival->key.call || inflow->from->flow != FLOW_CALL)
             search_add(search, inflow->from, false);
 }
@@ -95,7 +95,7 @@ static void list_for_event(struct skid *skid, uint32_t event)
 {
     precip_scoped(survey_fini) struct survey survey = survey_take(skid, event);
     precip_vec_each (listed, &skid->arrivals) {
-        struct arrival *arrival = arrival_in_turn(skid, listed);
+        struct arrival *arrival = *listed;
         if (arrival->key.site->event != event)
             continue;
         struct search search = {skid, &survey, arrival, event, skid->edges.len};

@@ -26,7 +26,7 @@ void flow_free(struct flow *flow)
         return;
     precip_vec_fini(&flow->swept);
     precip_vec_fini(&flow->swept_transfers);
-    precip_vec_fini(&flow->unusual);
+    precip_vec_fini(&flow->swept_jumps);
     precip_map_fini(&flow->routines);
     precip_map_fini(&flow->entries);
     precip_vec_fini(&flow->note_pages);
@@ -90,17 +90,9 @@ static struct routine *other_part(const struct step *exit)
     return symbol && symbol->start == addr ? NULL : routine_at(flow, addr);
 }
 
-static void link_direct(struct step *step)
+static void link_entry(struct step *transfer)
 {
-    uint64_t addr = step_target(step);
-    struct routine *routine = step->flow == FLOW_CALL                   ? NULL
-                              : routine_holds(step_routine(step), addr) ? step_routine(step)
-                                                                        : other_part(step);
-    struct step *target = routine_step_at(routine, addr);
-    if (target)
-        step_link(step, target);
-    else
-        link_push(&precip_map_put(&step_routine(step)->flow->entries, addr, NULL)->from, step);
+    link_push(&precip_map_put(&step_routine(transfer)->flow->entries, step_target(transfer), NULL)->from, transfer);
 }
 
 static void link_routine(struct routine *routine)
@@ -108,10 +100,14 @@ static void link_routine(struct routine *routine)
     if (!routine || routine->linked)
         return;
     routine->linked = true;
-    for (size_t i = 0; i < routine->transfer_count; i++) {
-        struct step *step = &routine->steps[routine->transfers[i]];
-        if (!step->indirect && step->flow != FLOW_RETURN)
-            link_direct(step);
+    for (size_t i = 0; i < routine->direct_calls.len; i++)
+        link_entry(routine->direct_calls.items[i]);
+    for (size_t i = 0; i < routine->exits.len; i++) {
+        struct step *exit = routine->exits.items[i], *target = routine_step_at(other_part(exit), step_target(exit));
+        if (target)
+            step_link(exit, target);
+        else
+            link_entry(exit);
     }
     tables_link(routine);
 }

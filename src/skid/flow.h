@@ -17,7 +17,7 @@ struct step *flow_known_step_at(struct flow *flow, uint64_t addr);
 /** As flow_step_at, but only in the routine or in one that it jumps to, such as its cold part. */
 struct step *flow_label_at(struct routine *routine, uint64_t addr);
 
-/** Links the jumps of the routine and of its cold parts to their targets. Until then those lack their inbound jumps. */
+/** Links the jumps between the routine and its cold parts, and those through tables, to their targets. */
 void flow_open(struct routine *routine);
 
 /** Opens every function if the binary is small enough for that to take a few milliseconds. */

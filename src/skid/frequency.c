@@ -45,13 +45,12 @@ float frequency_of(struct step *step, uint32_t event)
 
 bool frequency_shows_stall(const struct arrival *arrival)
 {
-    enum { PEAK = 16 };
-    if (arrival->weight <= PEAK)
+    if (arrival->weight <= STALL_PEAK)
         return false;
     const struct skid_site *site = arrival->key.site;
     struct step *next = step_after(site->step);
     float usual = next && step_continues_block(next) ? frequency_of(next, site->event) : 0;
-    return arrival->weight > PEAK * (usual + 1);
+    return arrival->weight > STALL_PEAK * (usual + 1);
 }
 
 bool frequency_shows_great_stall(const struct skid *skid, const struct arrival *arrival)

@@ -3,6 +3,9 @@
 
 #include "skid/model.h"
 
+/** How many times the samples of the code after it a peak must have, to be taken for a stall. */
+enum { STALL_PEAK = 16 };
+
 /** The start of a step's basic block, or of as much of it as counts for its frequency. */
 struct step *frequency_block_start(struct step *step);
 

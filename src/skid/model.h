@@ -2,6 +2,9 @@
  * What the stages of the correction share. A site is a sampled address. An arrival is a site with one set of
  * candidates, which depends on the caller at a function's entry and on the branch record where there is one. An
  * observation is an arrival with the candidates that a sample's registers leave.
+ *
+ * Nine sites in ten are straight: only the instruction before leads there, and their samples are all alike. Those go
+ * without arrivals. The others have a junction, which a straight site gets as soon as something calls for one.
  */
 #pragma once
 
@@ -48,15 +51,16 @@ struct arrival {
     bool call_is_proof;           /* a register names the call's target, so if it fits there was no tail call */
     const struct link *last_link; /* of the step, when the candidates were listed */
     struct observation *observations;
+    struct arrival *next_of_site;
 
     float weight;
     struct span edges;
 };
 
 struct observation_key {
-    struct arrival *arrival; /* NULL for samples that stay where they are */
-    uint64_t fits;           /* a bit for each trail */
-    struct code next;        /* the instruction that was about to follow, if the sample shows it */
+    struct arrival *arrival;
+    uint64_t fits;    /* a bit for each trail */
+    struct code next; /* the instruction that was about to follow, if the sample shows it */
     uint32_t has_regs;
     uint32_t restarted; /* the sampled instruction had begun, and was interrupted or faulted */
 };
@@ -67,7 +71,6 @@ struct observation {
     observation_id id;
     float weight;
 
-    struct skid_site *site;
     enum skid_how how;
     struct step *prev;
     struct span odds;   /* one for each edge of the arrival */
@@ -95,36 +98,53 @@ struct share {
     bool by_pattern; /* a rule moved it from the instruction that ran last */
 };
 
+struct junction {
+    /* Those of a sample that holds nothing but its address. The site's other arrivals follow this one. */
+    struct arrival arrival;
+    struct observation usual;
+    const struct arch *arch;
+
+    /* The last solve. */
+    float foreseen;         /* the weight of samples that showed where execution went next */
+    float main_weight;      /* that came from the likeliest instruction before */
+    struct step *main_from; /* and that instruction */
+    struct inflow *inflows; /* from samples that showed that it came here next */
+};
+
 struct skid_site {
-    uint32_t event;
+    struct code raw;
+    struct step *step;         /* NULL until examined, and where the code cannot be read */
+    struct junction *junction; /* NULL while it is straight */
+    struct skid_site *sibling; /* the ring of this address in all events */
+    observation_id usual;      /* of samples that hold nothing but their address */
+    observation_id unmoved;    /* of exact samples */
+    uint16_t event;
     uint8_t treatment;
-    bool met, examined, is_entry;
-    bool reads_regs;                           /* registers can change the observation */
-    bool shows_next;                           /* they may show where execution goes next */
-    bool reads_caller;                         /* and so can a return address */
-    observation_id unmoved;                    /* of exact samples */
-    struct skid_site *first_sibling, *sibling; /* the list of this address in all events */
-    const struct arch *arch;                   /* NULL if its samples need no look at all */
-    struct step *step;                         /* NULL until examined, and where the code cannot be read */
+    bool examined : 1, is_entry : 1;
+    bool has_evidence : 1; /* its samples may hold more than their address */
+    bool reads_regs : 1;   /* registers can change the observation */
+    bool shows_next : 1;   /* they may show where execution goes next */
+    bool reads_caller : 1; /* and so can a return address */
+    bool has_frequency : 1;
+    float usual_weight; /* for the next solve */
 
     /* The last solve. */
     float weight;
-    float frequency; /* once `has_frequency` */
-    bool has_frequency;
-    float foreseen;         /* the weight of samples that showed where execution went next */
-    struct inflow *inflows; /* from samples that showed that it came here next */
-    struct step *main_from; /* the likeliest instruction before, and its share of `weight` */
-    float main_weight;
-
-    struct code raw;
-    /* Those of a sample that holds nothing but its address. Most sites have no others. */
-    struct arrival arrival;
-    struct observation usual;
+    float frequency;      /* once `has_frequency` */
+    uint32_t first_share; /* these three are the verdict of a straight site */
+    uint8_t share_count;  /* 0 if all blame is on the instruction before */
+    uint8_t back;         /* the length of that instruction */
 };
 
-struct listed_arrival {
-    struct arrival *arrival;
+struct listed_site {
+    struct skid_site *site;
     uint16_t district; /* neighbours in the code share one */
+};
+
+/** What an observation's id stands for. */
+struct observed {
+    struct skid_site *site;
+    struct observation *observation; /* NULL for the site's `usual` and `unmoved` */
 };
 
 struct arrival_entry {
@@ -140,42 +160,67 @@ struct observation_entry {
 struct skid {
     const struct recording *recording;
     const struct processor *processor;
-    PRECIP_VEC(struct flow *) flows;             /* by binary_index */
-    PRECIP_MAP(struct { uint32_t key; }) events; /* that have arrivals */
-    PRECIP_VEC(struct listed_arrival) arrivals;
-    PRECIP_MAP(struct arrival_entry) keyed_arrivals;        /* those that are not a site's own */
+    PRECIP_VEC(struct flow *) flows;                        /* by binary_index */
+    PRECIP_MAP(struct { uint32_t key; }) events;            /* that have sites with code */
+    PRECIP_VEC(struct listed_site) sites;                   /* whose samples may move */
+    PRECIP_MAP(struct arrival_entry) keyed_arrivals;        /* those that are not a junction's own */
     PRECIP_MAP(struct observation_entry) late_observations; /* those far down their arrival's list */
-    PRECIP_VEC(struct observation *) observations;
+    PRECIP_VEC(struct observed) observed;
     struct reg_layout layout, event_layout; /* of the last sample, and of the last attr */
     struct rewinder rewinder;
     candidate_list candidates; /* of the arrival that is being made */
     struct precip_arena arena;
 
     /* The last solve. */
-    float weight; /* of all arrivals */
+    float weight; /* of all sites */
+    PRECIP_VEC(struct arrival *) arrivals;
     PRECIP_VEC(struct edge) edges;
     PRECIP_VEC(float) odds;
     PRECIP_VEC(struct share) shares;
 };
 
-/** The arrival of an item of skid->arrivals. A solve waits on memory most of the time, so this fetches ahead. */
-static inline struct arrival *arrival_in_turn(const struct skid *skid, const struct listed_arrival *listed)
+/** The site of an item of skid->sites. A solve waits on memory most of the time, so this fetches ahead. */
+static inline struct skid_site *site_in_turn(const struct skid *skid, const struct listed_site *listed)
 {
-    enum { AHEAD = 6, CACHE_LINE = 64 };
-    if (skid->arrivals.items + skid->arrivals.len - listed > AHEAD) {
-        uintptr_t site = (uintptr_t)listed[AHEAD].arrival - offsetof(struct skid_site, arrival);
-        for (size_t at = 0; at < sizeof(struct skid_site) + CACHE_LINE; at += CACHE_LINE)
-            __builtin_prefetch((const void *)(site + at));
+    enum { AHEAD = 12 };
+    if (skid->sites.items + skid->sites.len - listed > AHEAD) {
+        __builtin_prefetch(listed[AHEAD].site);
+        __builtin_prefetch(&listed[AHEAD].site->back);
     }
-    return listed->arrival;
+    return listed->site;
+}
+
+/** The member of a ring that is of this event, or NULL. */
+static inline struct skid_site *site_of_event(struct skid_site *ring, uint32_t event)
+{
+    struct skid_site *site = ring;
+    while (site && site->event != event)
+        site = site->sibling == ring ? NULL : site->sibling;
+    return site;
 }
 
 static inline struct skid_site *step_site(const struct step *step, uint32_t event)
 {
-    struct skid_site *site = step && step->sampled ? step_known_notes(step)->sites : NULL;
-    while (site && site->event != event)
-        site = site->sibling;
-    return site;
+    return step && step->sampled ? site_of_event(step_known_notes(step)->sites, event) : NULL;
+}
+
+/** The weight of a site's samples that showed where execution went next. Accepts NULL. */
+static inline float site_foreseen(const struct skid_site *site)
+{
+    return site && site->junction ? site->junction->foreseen : 0;
+}
+
+struct way {
+    struct step *from;
+    float weight;
+};
+
+/** The likeliest instruction before a site, once paths are weighed. Accepts NULL. */
+static inline struct way site_main_way(const struct skid_site *site)
+{
+    if (site && site->junction)
+        return (struct way){site->junction->main_from, site->junction->main_weight};
+    return site && site->weight ? (struct way){site->step - 1, site->weight} : (struct way){0};
 }
 
 /** The samples recorded at an instruction. */

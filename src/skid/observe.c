@@ -2,32 +2,26 @@
 #include "skid/arrival.h"
 #include "skid/branches.h"
 
-static struct skid_site *site_of(struct skid *skid, struct skid_site **list, const struct skid_evidence *evidence)
+static struct skid_site *site_of(struct skid *skid, struct skid_site **ring, const struct skid_evidence *evidence)
 {
-    struct skid_site *first = *list;
-    while (*list && (*list)->event != evidence->event)
-        list = &(*list)->sibling;
-    if (!*list) {
-        struct skid_site *site = *list = precip_arena_alloc(&skid->arena, sizeof(*site));
-        site->event = evidence->event;
-        site->treatment = evidence->treatment;
-        site->unmoved = NO_OBSERVATION;
-        site->raw = evidence->raw;
-        site->first_sibling = first ? first : site;
-    }
-    return *list;
+    struct skid_site *site = site_of_event(*ring, evidence->event);
+    if (site)
+        return site;
+    site = precip_arena_alloc(&skid->arena, sizeof(*site));
+    *site = (struct skid_site){evidence->raw,
+                               .sibling = *ring ? (*ring)->sibling : site,
+                               .usual = NO_OBSERVATION,
+                               .unmoved = NO_OBSERVATION,
+                               .event = evidence->event,
+                               .treatment = evidence->treatment};
+    *(*ring ? &(*ring)->sibling : ring) = site;
+    return site;
 }
 
-/** `seen` is zeroed room for it, or NULL. */
-static struct observation *add_observation(struct skid *skid, struct observation *seen, struct skid_site *site,
-                                           enum skid_how how)
+static observation_id add_id(struct skid *skid, struct skid_site *site, struct observation *seen)
 {
-    seen = seen ? seen : precip_arena_alloc(&skid->arena, sizeof(*seen));
-    seen->id = skid->observations.len;
-    seen->site = site;
-    seen->how = how;
-    precip_vec_push(&skid->observations, seen);
-    return seen;
+    precip_vec_push(&skid->observed, (struct observed){site, seen});
+    return skid->observed.len - 1;
 }
 
 /** An arrival's first few observations are found in its list, and the rest through a map. */
@@ -44,11 +38,10 @@ static observation_id intern(struct skid *skid, const struct observation_key *ke
         struct observation_entry *entry = precip_map_put(&skid->late_observations, *key, &is_new);
         if (!is_new)
             return entry->id;
-        entry->id = skid->observations.len;
+        entry->id = skid->observed.len;
     }
-    struct observation *seen = add_observation(skid, NULL, key->arrival->key.site, HOW_RAW);
-    seen->key = *key;
-    seen->next_of_arrival = *link;
+    struct observation *seen = precip_arena_alloc(&skid->arena, sizeof(*seen));
+    *seen = (struct observation){*key, *link, add_id(skid, key->arrival->key.site, seen), .how = HOW_RAW};
     *link = seen;
     return seen->id;
 }
@@ -70,11 +63,12 @@ static bool starts_function(struct code code)
 /** Code that the samples do not need is left to the solve, which reads it in order and so much faster. */
 static void meet(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence)
 {
-    site->met = true;
-    add_observation(skid, &site->usual, site, site->treatment == TREAT_EXACT ? HOW_EXACT : HOW_RAW);
+    enum { DISTRICT_BYTES = 1024 };
+    site->usual = add_id(skid, site, NULL);
     if (!site->raw.binary || (site->treatment != TREAT_INTERRUPT && site->treatment != TREAT_ONE_BACK))
         return;
-    arrival_enlist(skid, &site->arrival, &(struct arrival_key){.site = site});
+    uint64_t district = site->raw.addr / DISTRICT_BYTES + precip_hash_mix(0, binary_index(site->raw.binary));
+    precip_vec_push(&skid->sites, (struct listed_site){site, district % DISTRICTS});
     bool lean = is_lean(skid, evidence);
     bool has_chain = skid->recording->events.items[site->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
     if (lean && !(has_chain && starts_function(site->raw)))
@@ -84,8 +78,8 @@ static void meet(struct skid *skid, struct skid_site *site, const struct skid_ev
         return;
     site->reads_caller = site->is_entry || (!lean && site->step->flow == FLOW_RETURN);
     site->shows_next = site->step->indirect || site->step->flow == FLOW_RETURN;
-    site->reads_regs = site->arrival.sieve || site->step->indirect;
-    site->arch = step_arch(site->step);
+    site->reads_regs = (site->junction && site->junction->arrival.sieve) || site->step->indirect;
+    site->has_evidence = true;
 }
 
 /** Right at a function's first instruction and at a return; 0 if the sample does not hold it. */
@@ -139,7 +133,7 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
     if (evidence->record->sample.branch_count)
         key.recorded = branches_previous(skid, evidence, site->step);
     if (site->is_entry && !key.recorded) {
-        uint64_t caller = return_address(evidence, witness, site->arch);
+        uint64_t caller = return_address(evidence, witness, site->junction->arch);
         struct code code = resolve(evidence, caller ? caller : evidence->caller);
         struct step *call = arrival_call_before(skid, code);
         if (caller || (call && is_own_call(call, site->step, witness)))
@@ -148,7 +142,8 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
             key.outer_call = call;
         key.uncalled = caller && !key.call && code.binary && binary_bytes(code.binary, code.addr).size;
     }
-    return key.recorded || key.call || key.outer_call || key.uncalled ? arrival_of(skid, &key) : &site->arrival;
+    bool is_keyed = key.recorded || key.call || key.outer_call || key.uncalled;
+    return is_keyed ? arrival_of(skid, &key) : &arrival_junction(skid, site)->arrival;
 }
 
 /** A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
@@ -184,31 +179,36 @@ observation_id skid_observe(struct skid *skid, struct skid_site **cached, const 
     const struct record *record = evidence->record;
     if (record->misc & PERF_RECORD_MISC_EXACT_IP) {
         if (site->unmoved == NO_OBSERVATION)
-            site->unmoved = add_observation(skid, NULL, site, HOW_EXACT)->id;
+            site->unmoved = add_id(skid, site, NULL);
         return site->unmoved;
     }
-    if (!site->met)
+    if (site->usual == NO_OBSERVATION)
         meet(skid, site, evidence);
-    if (!site->arch)
-        return site->usual.id;
-    struct witness witness = witness_of(&skid->layout, site->arch, record);
+    if (!site->has_evidence)
+        return site->usual;
+    const struct arch *arch = site->junction ? site->junction->arch : step_arch(site->step);
+    struct witness witness = witness_of(&skid->layout, arch, record);
     bool is_usual = !site->reads_caller && !record->sample.branch_count && !(site->reads_regs && witness.values) &&
                     !was_restarted(&witness);
-    return is_usual ? site->usual.id : look_closely(skid, site, evidence, &witness);
+    return is_usual ? site->usual : look_closely(skid, site, evidence, &witness);
+}
+
+static bool any_reads(const struct skid_site *ring, bool regs)
+{
+    for (const struct skid_site *site = ring; site; site = site->sibling == ring ? NULL : site->sibling)
+        if (site->reads_caller || (regs && site->reads_regs))
+            return true;
+    return false;
 }
 
 bool skid_site_is_plain(const struct skid_site *site)
 {
-    while (site && !site->reads_caller)
-        site = site->sibling;
-    return !site;
+    return !any_reads(site, false);
 }
 
 bool skid_site_ignores_regs(const struct skid_site *site)
 {
-    while (site && !site->reads_caller && !site->reads_regs)
-        site = site->sibling;
-    return !site;
+    return !any_reads(site, true);
 }
 
 bool skid_sample_is_ordinary(const struct skid *skid, const struct record *record)

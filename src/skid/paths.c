@@ -61,8 +61,9 @@ static void expect_weights(const struct skid *skid, const struct arrival *arriva
 
 static bool fits(const struct edge *edge, const struct observation *seen, bool closed)
 {
-    if (seen->key.restarted && seen->site->step->repeats)
-        return edge->from == seen->site->step;
+    const struct step *sampled = seen->key.arrival->key.site->step;
+    if (seen->key.restarted && sampled->repeats)
+        return edge->from == sampled;
     return edge->trail == ANY_TRAIL ? !closed : seen->key.fits >> edge->trail & 1;
 }
 
@@ -149,11 +150,11 @@ void paths_weigh(struct skid *skid, struct arrival *arrival)
     }
     for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
         choose_previous(seen, edges, skid->odds.items + seen->odds.first, count);
-    struct skid_site *site = arrival->key.site;
+    struct junction *junction = arrival->key.site->junction;
     for (size_t i = 0; i < count; i++) {
-        if (edges[i].weight > site->main_weight) {
-            site->main_weight = edges[i].weight;
-            site->main_from = edges[i].from;
+        if (edges[i].weight > junction->main_weight) {
+            junction->main_weight = edges[i].weight;
+            junction->main_from = edges[i].from;
         }
     }
 }

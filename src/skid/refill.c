@@ -29,8 +29,9 @@ static struct step *return_site(const struct step *ret, uint32_t event)
     struct ranked best = {0};
     for (int i = 0; link && i < NEARBY; i++, link = link->next) {
         const struct skid_site *site = link->from->flow == FLOW_CALL ? step_site(step_after(link->from), event) : NULL;
-        if (site && site->main_from == ret)
-            rank(&best, 1, (struct ranked){site->step, .score = site->main_weight});
+        struct way way = site_main_way(site);
+        if (site && way.from == ret)
+            rank(&best, 1, (struct ranked){site->step, .score = way.weight});
     }
     return best.step;
 }
@@ -159,7 +160,8 @@ static void suspect_computed(struct suspects *suspects, const struct arm *arm)
     struct step *first = arm->first;
     const struct skid_site *site = step_site(first, arm->inquiry->event);
     if (step_is_first(first)) {
-        struct step *call = site && site->main_weight == site->weight ? site->main_from : NULL;
+        struct way way = site_main_way(site);
+        struct step *call = site && way.weight == site->weight ? way.from : NULL;
         if (call && call->flow == FLOW_CALL && call->indirect)
             suspect(suspects, arm, call, explained_by_computed(arm));
         return;

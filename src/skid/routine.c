@@ -2,35 +2,55 @@
 
 enum { MAX_STUB_BYTES = 32 };
 
-enum transfer_kind { RETURN, EXIT, INDIRECT_JUMP, INDIRECT_CALL, INNER, TRANSFER_KINDS };
+enum transfer_kind { RETURN, EXIT, INDIRECT_JUMP, INDIRECT_CALL, DIRECT_CALL, INNER };
 
 static enum transfer_kind kind_of(const struct step *step, size_t routine_size)
 {
     if (step->indirect | (step->flow == FLOW_RETURN))
         return step->flow == FLOW_RETURN ? RETURN : step->flow == FLOW_CALL ? INDIRECT_CALL : INDIRECT_JUMP;
-    bool leaves = (step->flow != FLOW_CALL) & ((uint32_t)step->offset + step->target_offset >= routine_size);
-    return leaves ? EXIT : INNER;
+    bool leaves = (uint32_t)step->offset + step->target_offset >= routine_size;
+    return step->flow == FLOW_CALL ? DIRECT_CALL : leaves ? EXIT : INNER;
 }
 
-static void sort_transfers(struct routine *routine)
+static void note_inner_jump(struct routine *routine, const struct step *jump, struct chunk *chunks)
 {
-    struct steps *lists[] = {&routine->returns, &routine->exits, &routine->indirect_jumps, &routine->indirect_calls};
     struct flow *flow = routine->flow;
-    size_t size = routine->end - routine->start, counts[TRANSFER_KINDS] = {0};
-    flow->unusual.len = 0;
-    for (size_t i = 0; i < routine->transfer_count; i++) {
-        struct step *step = &routine->steps[routine->transfers[i]];
-        if (kind_of(step, size) != INNER)
-            precip_vec_push(&flow->unusual, step);
+    uint32_t offset = (uint32_t)jump->offset + jump->target_offset;
+    struct step *target = routine_step_at(routine, routine->start + offset);
+    if (!target)
+        return;
+    target->is_target = true;
+    struct chunk *chunk = &chunks[offset / CHUNK_BYTES];
+    precip_vec_push(&flow->swept_jumps, (struct inner_jump){jump->index, chunk->last_jump});
+    chunk->last_jump = flow->swept_jumps.len - 1;
+}
+
+static void sort_transfers(struct routine *routine, struct chunk *chunks)
+{
+    struct steps *lists[] = {&routine->returns, &routine->exits, &routine->indirect_jumps, &routine->indirect_calls,
+                             &routine->direct_calls};
+    struct flow *flow = routine->flow;
+    size_t size = routine->end - routine->start, counts[INNER] = {0}, listed = 0;
+    flow->swept_jumps.len = 0;
+    precip_vec_extend(&flow->swept_jumps, 1);
+    precip_vec_each (index, &flow->swept_transfers) {
+        enum transfer_kind kind = kind_of(&routine->steps[*index], size);
+        if (kind == INNER) {
+            note_inner_jump(routine, &routine->steps[*index], chunks);
+        } else {
+            counts[kind]++;
+            flow->swept_transfers.items[listed++] = *index;
+        }
     }
-    precip_vec_each (step, &flow->unusual)
-        counts[kind_of(*step, size)]++;
-    struct step **room = precip_arena_alloc(flow->arena, flow->unusual.len * sizeof(*room));
+    routine->jumps =
+        precip_arena_copy(flow->arena, flow->swept_jumps.items, flow->swept_jumps.len * sizeof(*routine->jumps));
+    struct step **room = precip_arena_alloc(flow->arena, listed * sizeof(*room));
     for (size_t kind = 0; kind < INNER; room += counts[kind++])
         lists[kind]->items = room;
-    precip_vec_each (step, &flow->unusual) {
-        struct steps *list = lists[kind_of(*step, size)];
-        list->items[list->len++] = *step;
+    for (size_t i = 0; i < listed; i++) {
+        struct step *step = &routine->steps[flow->swept_transfers.items[i]];
+        struct steps *list = lists[kind_of(step, size)];
+        list->items[list->len++] = step;
     }
 }
 
@@ -83,9 +103,6 @@ struct routine *routine_read(struct flow *flow, const struct symbol *symbol, uin
     *routine = (struct routine){
         .symbol = symbol,
         .count = flow->swept.len,
-        .transfer_count = flow->swept_transfers.len,
-        .transfers = precip_arena_copy(flow->arena, flow->swept_transfers.items,
-                                       flow->swept_transfers.len * sizeof(*routine->transfers)),
         .chunks = chunks,
         .flow = flow,
         .start = start,
@@ -93,7 +110,7 @@ struct routine *routine_read(struct flow *flow, const struct symbol *symbol, uin
     };
     if (steps_size)
         memcpy(routine->steps, flow->swept.items, steps_size);
-    sort_transfers(routine);
+    sort_transfers(routine, chunks);
     return routine;
 }
 
@@ -170,8 +187,31 @@ void link_push(struct link **list, struct step *from)
     *list = link;
 }
 
+static void link_inner_jumps(struct step *to)
+{
+    struct routine *routine = step_routine(to);
+    struct link **end = &step_notes(to)->inbound;
+    for (uint32_t at = routine->chunks[to->offset / CHUNK_BYTES].last_jump; at; at = routine->jumps[at].earlier) {
+        struct step *jump = &routine->steps[routine->jumps[at].step];
+        if (step_target(jump) == step_addr(to)) {
+            link_push(end, jump);
+            end = &(*end)->next;
+        }
+    }
+    to->has_links = true;
+}
+
+struct link *step_inbound(struct step *step)
+{
+    if (step->is_target && !step->has_links)
+        link_inner_jumps(step);
+    return step->is_target ? step_known_notes(step)->inbound : NULL;
+}
+
 void step_link(struct step *from, struct step *to)
 {
-    link_push(&step_notes(to)->inbound, from);
+    if (!to->has_links)
+        link_inner_jumps(to);
+    link_push(&step_known_notes(to)->inbound, from);
     to->is_target = true;
 }

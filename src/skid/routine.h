@@ -19,7 +19,8 @@ struct step {
     uint64_t padding : 1;
     uint64_t slow : 1;      /* COST_SLOW */
     uint64_t repeats : 1;   /* an interrupt can come in the middle of it, as with `rep` */
-    uint64_t is_target : 1; /* of a jump that has been linked */
+    uint64_t is_target : 1; /* of a jump in its routine, or of one that has been linked */
+    uint64_t has_links : 1; /* its notes list those jumps */
     uint64_t has_table : 1; /* an indirect jump that is linked to all its targets */
     uint64_t labelled : 1;  /* a jump table or a table of labels names it */
     uint64_t sampled : 1;   /* its notes have sites */
@@ -46,7 +47,14 @@ struct steps {
 /** Finds the instruction that holds one of CHUNK_BYTES bytes. */
 struct chunk {
     uint32_t steps_before;
-    uint32_t starts; /* a bit for each byte that begins a step */
+    uint32_t starts;    /* a bit for each byte that begins a step */
+    uint32_t last_jump; /* to one of these bytes */
+};
+
+/** A direct jump within a routine. Few of their targets are ever asked about, so they become links only then. */
+struct inner_jump {
+    uint32_t step;
+    uint32_t earlier; /* to the same chunk; 0 for none */
 };
 
 /** A function, a `.cold` part of one, or the code between two functions. */
@@ -54,13 +62,13 @@ struct routine {
     struct steps returns;
     struct steps exits;          /* direct jumps and branches to other routines */
     struct steps indirect_jumps; /* with a table or without */
-    struct steps indirect_calls;
+    struct steps indirect_calls, direct_calls;
     const struct symbol *symbol; /* NULL between functions */
     const char *name;            /* NULL until routine_name */
     bool linked, opened;
     bool near_stall; /* it, or a function that it calls, has a stall whose samples may spill */
-    uint32_t count, transfer_count;
-    const uint32_t *transfers; /* the index of each branch, jump, call and return */
+    uint32_t count;
+    const struct inner_jump *jumps; /* from 1 */
     const struct chunk *chunks;
     struct flow *flow;
     uint64_t start, end;
@@ -84,12 +92,12 @@ struct flow {
     /* Room for the routine that is being read. */
     PRECIP_VEC(struct step) swept;
     PRECIP_VEC(uint32_t) swept_transfers;
-    PRECIP_VEC(struct step *) unusual;
+    PRECIP_VEC(struct inner_jump) swept_jumps;
     struct precip_arena *arena;
     struct routine *recent[4096]; /* by address */
 };
 
-/** Scans the code from `start` to `end`, and links nothing. */
+/** Scans the code from `start` to `end`, and links nothing outside it. */
 struct routine *routine_read(struct flow *flow, const struct symbol *symbol, uint64_t start, uint64_t end);
 
 /** The instruction of this routine that holds `addr`, or that starts there. NULL if there is none, or no routine. */
@@ -118,6 +126,9 @@ struct step *step_fallen_from(struct step *step);
 /** Adds `from` to the front of a list, unless it is there already. */
 void link_push(struct link **list, struct step *from);
 
+/** The jumps to it that are known so far, newest first. */
+struct link *step_inbound(struct step *step);
+
 /** Records that `from` can jump to `to`. */
 void step_link(struct step *from, struct step *to);
 
@@ -135,12 +146,6 @@ static inline const struct arch *step_arch(const struct step *step)
 static inline struct step_notes *step_known_notes(const struct step *step)
 {
     return &step_routine(step)->flow->note_pages.items[step->notes / NOTES_A_PAGE][step->notes % NOTES_A_PAGE];
-}
-
-/** The jumps to it that are known so far, newest first. */
-static inline struct link *step_inbound(const struct step *step)
-{
-    return step->is_target ? step_known_notes(step)->inbound : NULL;
 }
 
 static inline uint64_t step_addr(const struct step *step)

@@ -30,3 +30,5 @@ void search_callers(struct search *search);
 
 /** A jump through memory can go to any label. It replaces the edges of a peak that none of them can explain. */
 void search_hidden_jumps(struct search *search);
+/** A quick test that such a peak passes. */
+bool search_may_hide_jump(const struct skid_site *site, float weight);

@@ -38,12 +38,20 @@ static bool has_only_idle_edges(const struct search *search)
     return true;
 }
 
+bool search_may_hide_jump(const struct skid_site *site, float weight)
+{
+    const struct step *sampled = site->step;
+    return weight > STALL_PEAK && step_routine(sampled)->indirect_jumps.len && !step_is_first(sampled) &&
+           (site->junction || !step_weight(sampled - 1, site->event));
+}
+
 void search_hidden_jumps(struct search *search)
 {
-    struct step *sampled = search->arrival->key.site->step;
-    const struct steps jumps = step_routine(sampled)->indirect_jumps;
-    if (!jumps.len || step_is_first(sampled) || !frequency_shows_stall(search->arrival) || !has_only_idle_edges(search))
+    const struct arrival *arrival = search->arrival;
+    if (!search_may_hide_jump(arrival->key.site, arrival->weight) || !frequency_shows_stall(arrival) ||
+        !has_only_idle_edges(search))
         return;
+    const struct steps jumps = step_routine(arrival->key.site->step)->indirect_jumps;
     bool found = false;
     for (size_t i = 0; i < jumps.len; i++) {
         if (jumps.items[i]->has_table || step_stall(jumps.items[i]) != STALL_MEMORY || leaves_frame(jumps.items[i]))

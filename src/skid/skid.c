@@ -1,8 +1,8 @@
 /* Runs a solve, and turns its blame into lots. */
-#include "skid/arrival.h"
 #include "skid/blame.h"
 #include "skid/edges.h"
 #include "skid/paths.h"
+#include "skid/weights.h"
 
 /** A pattern in the samples is never proof. */
 static const float PATTERN_CONFIDENCE = 0.8F;
@@ -22,11 +22,12 @@ void skid_free(struct skid *skid)
         flow_free(*flow);
     precip_vec_fini(&skid->flows);
     precip_map_fini(&skid->events);
+    precip_vec_fini(&skid->sites);
     precip_vec_fini(&skid->arrivals);
     precip_map_fini(&skid->keyed_arrivals);
     precip_map_fini(&skid->late_observations);
     precip_vec_fini(&skid->candidates);
-    precip_vec_fini(&skid->observations);
+    precip_vec_fini(&skid->observed);
     precip_vec_fini(&skid->edges);
     precip_vec_fini(&skid->odds);
     precip_vec_fini(&skid->shares);
@@ -36,46 +37,11 @@ void skid_free(struct skid *skid)
 
 void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples)
 {
-    skid->observations.items[observation]->weight += (float)samples;
-}
-
-/** So that each stage finds neighbours in the cache. A site's own arrival stays before its others. */
-static void sort_by_district(struct skid *skid)
-{
-    precip_autofree uint32_t *starts = precip_alloc(DISTRICTS + 1, sizeof(*starts));
-    precip_autovec(struct listed_arrival) unsorted = {0};
-    precip_vec_append(&unsorted, skid->arrivals.items, skid->arrivals.len);
-    precip_vec_each (listed, &unsorted)
-        starts[listed->district + 1]++;
-    for (size_t i = 1; i < DISTRICTS; i++)
-        starts[i] += starts[i - 1];
-    precip_vec_each (listed, &unsorted)
-        skid->arrivals.items[starts[listed->district]++] = *listed;
-}
-
-static void total_weights(struct skid *skid)
-{
-    precip_vec_each (listed, &skid->arrivals) {
-        struct arrival *arrival = arrival_in_turn(skid, listed);
-        struct skid_site *site = arrival->key.site;
-        if (!site->examined)
-            arrival_examine(skid, site);
-        if (arrival == &site->arrival) {
-            site->weight = site->foreseen = site->main_weight = 0;
-            site->has_frequency = false;
-            site->inflows = NULL;
-            site->main_from = NULL;
-        }
-        arrival->weight = 0;
-        for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
-            arrival->weight += seen->weight;
-            seen->how = HOW_RAW;
-            seen->prev = NULL;
-            seen->shares.count = 0;
-        }
-        site->weight += arrival->weight;
-        skid->weight += arrival->weight;
-    }
+    struct observed observed = skid->observed.items[observation];
+    if (observed.observation)
+        observed.observation->weight += (float)samples;
+    else if (observation == observed.site->usual)
+        observed.site->usual_weight += (float)samples;
 }
 
 static void add_share(struct skid *skid, size_t first, struct share share, float odds)
@@ -113,6 +79,13 @@ static size_t deal_lots(struct share *shares, size_t count)
     return kept;
 }
 
+/** Deals the lots among the last shares, from `first` on, and yields how many of them remain. */
+static size_t deal_new_shares(struct skid *skid, size_t first)
+{
+    skid->shares.len = first + deal_lots(skid->shares.items + first, skid->shares.len - first);
+    return skid->shares.len - first;
+}
+
 typedef PRECIP_VEC(struct blame) blame_list;
 
 static void blame_observation(struct skid *skid, struct observation *seen, blame_list *blames)
@@ -132,8 +105,7 @@ static void blame_observation(struct skid *skid, struct observation *seen, blame
         for (size_t k = 0; k < blame->count; k++)
             add_share(skid, first, blame->shares[k], odds);
     }
-    seen->shares = (struct span){first, deal_lots(skid->shares.items + first, skid->shares.len - first)};
-    skid->shares.len = first + seen->shares.count;
+    seen->shares = (struct span){first, deal_new_shares(skid, first)};
 }
 
 static void blame_arrival(struct skid *skid, const struct arrival *arrival, blame_list *blames)
@@ -150,23 +122,39 @@ static void blame_arrival(struct skid *skid, const struct arrival *arrival, blam
     }
 }
 
+static void blame_site(struct skid *skid, struct skid_site *site)
+{
+    struct blame blame;
+    blame_straight(skid, site, &blame);
+    site->back = site->step[-1].length;
+    site->first_share = skid->shares.len;
+    site->share_count = 0;
+    if (blame.count == 1)
+        return;
+    for (size_t i = 0; i < blame.count; i++)
+        add_share(skid, site->first_share, blame.shares[i], 1);
+    site->share_count = deal_new_shares(skid, site->first_share);
+}
+
 void skid_solve(struct skid *skid)
 {
     skid->processor = processor_of(skid->recording);
     skid->odds.len = skid->shares.len = 0;
-    skid->weight = 0;
-    precip_vec_reserve(&skid->shares, 2 * skid->observations.len);
-    sort_by_district(skid);
-    total_weights(skid);
+    weights_total(skid);
     edges_list(skid);
-    precip_vec_each (listed, &skid->arrivals) {
-        struct arrival *arrival = arrival_in_turn(skid, listed);
-        paths_weigh(skid, arrival);
-        blame_note_stall(skid, arrival->key.site);
-    }
+    precip_vec_each (arrival, &skid->arrivals)
+        paths_weigh(skid, *arrival);
+    precip_vec_each (listed, &skid->sites)
+        blame_note_stall(skid, site_in_turn(skid, listed));
     precip_scoped(precip_vec_fini) blame_list blames = {0};
-    precip_vec_each (listed, &skid->arrivals)
-        blame_arrival(skid, arrival_in_turn(skid, listed), &blames);
+    precip_vec_each (listed, &skid->sites) {
+        struct skid_site *site = site_in_turn(skid, listed);
+        if (site->step && !site->junction)
+            blame_site(skid, site);
+        for (const struct arrival *arrival = site->junction ? &site->junction->arrival : NULL; arrival;
+             arrival = arrival->next_of_site)
+            blame_arrival(skid, arrival, &blames);
+    }
 }
 
 static struct code return_address(const struct step *call)
@@ -174,35 +162,40 @@ static struct code return_address(const struct step *call)
     return call ? (struct code){step_routine(call)->flow->binary, step_end(call)} : (struct code){0};
 }
 
-/** Verdicts are mostly asked for in the order of their ids, and would each wait for three cache misses in a row. */
-static void prefetch_verdicts(const struct skid *skid, observation_id observation)
+/** Where there are shares, the one that holds the lot has the blame. */
+static void pick_share(const struct skid *skid, struct span shares, unsigned lot, struct skid_verdict *verdict)
 {
-    enum { NEAR = 4, FAR = 8 };
-    if (observation + FAR >= skid->observations.len)
+    if (!shares.count)
         return;
-    const struct observation *near = skid->observations.items[observation + NEAR],
-                             *far = skid->observations.items[observation + FAR];
-    __builtin_prefetch(&far->site);
-    __builtin_prefetch(&far->shares);
-    __builtin_prefetch(&near->site->raw);
-    __builtin_prefetch(near->prev);
-    __builtin_prefetch(skid->shares.items + near->shares.first);
+    const struct share *share = skid->shares.items + shares.first;
+    for (verdict->next_lot = share->lots; verdict->next_lot <= lot % SKID_LOTS;)
+        verdict->next_lot += (++share)->lots;
+    verdict->blamed = step_code(share->blamed);
+    verdict->confidence = MIN(share->part, share->by_pattern ? PATTERN_CONFIDENCE : 1);
+    verdict->dropped_caller = return_address(share->dropped_call);
+    verdict->gained_caller = return_address(share->gained_call);
 }
 
 struct skid_verdict skid_verdict(const struct skid *skid, observation_id observation, unsigned lot)
 {
-    prefetch_verdicts(skid, observation);
-    const struct observation *seen = skid->observations.items[observation];
-    struct skid_verdict verdict = {seen->site->raw, step_code(seen->prev), seen->how,
-                                   .confidence = seen->how != HOW_RAW, .next_lot = SKID_LOTS};
-    if (!seen->shares.count)
+    struct observed observed = skid->observed.items[observation];
+    const struct skid_site *site = observed.site;
+    struct skid_verdict verdict = {site->raw, .how = HOW_EXACT, .confidence = 1, .next_lot = SKID_LOTS};
+    if (observation == site->unmoved || site->treatment == TREAT_EXACT)
         return verdict;
-    const struct share *share = skid->shares.items + seen->shares.first;
-    for (verdict.next_lot = share->lots; verdict.next_lot <= lot % SKID_LOTS;)
-        verdict.next_lot += (++share)->lots;
-    verdict.blamed = step_code(share->blamed);
-    verdict.confidence = MIN(share->part, share->by_pattern ? PATTERN_CONFIDENCE : 1);
-    verdict.dropped_caller = return_address(share->dropped_call);
-    verdict.gained_caller = return_address(share->gained_call);
+    if (site->junction) {
+        const struct observation *seen = observed.observation ?: &site->junction->usual;
+        verdict.prev = step_code(seen->prev);
+        verdict.how = seen->how;
+        verdict.confidence = seen->how != HOW_RAW;
+        pick_share(skid, seen->shares, lot, &verdict);
+    } else if (site->back) {
+        verdict.blamed = verdict.prev = (struct code){site->raw.binary, site->raw.addr - site->back};
+        verdict.how = HOW_TRACED;
+        pick_share(skid, (struct span){site->first_share, site->share_count}, lot, &verdict);
+    } else {
+        verdict.how = HOW_RAW;
+        verdict.confidence = 0;
+    }
     return verdict;
 }

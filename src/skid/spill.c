@@ -21,10 +21,10 @@ static struct step *usual_return(const struct step *call, uint32_t event)
 /** The usual way into a step, and the samples that came by it. */
 static struct step *way_into(struct step *step, uint32_t event, float *weight)
 {
-    const struct skid_site *site = step_site(step, event);
-    *weight = site ? site->main_weight : 0;
-    if (site && *weight)
-        return site->main_from;
+    struct way way = site_main_way(step_site(step, event));
+    *weight = way.weight;
+    if (way.weight)
+        return way.from;
     struct step *usual = step_fallen_from(step);
     if (usual && usual->flow == FLOW_CALL)
         return usual_return(usual, event);
@@ -63,8 +63,9 @@ static float store_spill(const struct inquiry *inquiry, const struct step *store
 
 void blame_note_stall(const struct skid *skid, const struct skid_site *site)
 {
-    struct step *stall = site->main_from;
-    if (!stall || !(stall->slow || is_missing_store(skid, stall, site->main_weight)))
+    struct way way = site_main_way(site);
+    struct step *stall = way.from;
+    if (!stall || !(stall->slow || is_missing_store(skid, stall, way.weight)))
         return;
     struct routine *routine = step_routine(stall);
     routine->near_stall = true;
@@ -74,7 +75,7 @@ void blame_note_stall(const struct skid *skid, const struct skid_site *site)
     if (!returns_soon)
         return;
     /* So long a stall can leave the loop that calls it without any samples. */
-    if (peak_reaches(skid, site->main_weight, LARGE_PEAK) && !flow_transfers_to(routine->flow, routine->start))
+    if (peak_reaches(skid, way.weight, LARGE_PEAK) && !flow_transfers_to(routine->flow, routine->start))
         flow_open_all(routine->flow);
     for (const struct link *call = flow_transfers_to(routine->flow, routine->start); call; call = call->next)
         step_routine(call->from)->near_stall = true;

@@ -2,6 +2,8 @@
 
 #include "skid/arrival.h"
 #include "skid/frequency.h"
+#include "skid/search.h"
+#include "skid/weights.h"
 
 static void note_callee(struct survey *survey, struct step *call, struct routine *routine, float weight)
 {
@@ -19,11 +21,12 @@ const struct callee *survey_callees(const struct survey *survey, struct step *ca
 
 static void note_foreseen(struct survey *survey, const struct observation *seen)
 {
-    struct skid_site *from = seen->site;
-    from->foreseen += seen->weight;
-    struct skid_site *to = arrival_site_at(survey->skid, seen->key.next, from->event);
-    if (!to)
+    struct skid_site *from = seen->key.arrival->key.site;
+    from->junction->foreseen += seen->weight;
+    struct skid_site *site = arrival_site_at(survey->skid, seen->key.next, from->event);
+    if (!site || !site->step)
         return;
+    struct junction *to = weights_junction(survey->skid, site);
     struct inflow *inflow = to->inflows;
     while (inflow && inflow->from != from->step)
         inflow = inflow->next;
@@ -37,8 +40,7 @@ static void note_foreseen(struct survey *survey, const struct observation *seen)
 
 static void note_indirect_call(struct survey *survey, struct step *call)
 {
-    const struct skid_site *site = step_site(call, survey->event);
-    if (site && site->foreseen)
+    if (site_foreseen(step_site(call, survey->event)))
         return;
     rank(survey->indirect_calls, MAX_GUESSES, (struct ranked){call, .score = frequency_at_most(call, survey->event)});
 }
@@ -57,9 +59,17 @@ static void note_arrival(struct survey *survey, const struct arrival *arrival)
             note_foreseen(survey, seen);
     if (arrival->key.call)
         note_callee(survey, arrival->key.call, routine, arrival->weight);
-    /* Arrivals come in the order of their addresses. */
-    if (!survey->sampled.len || survey->sampled.items[survey->sampled.len - 1].key != routine)
+}
+
+static void note_site(struct survey *survey, struct skid_site *site)
+{
+    struct routine *routine = step_routine(site->step);
+    /* Sites come in the order of their addresses. */
+    if (!survey->sampled.len || precip_vec_last(&survey->sampled)->key != routine)
         precip_map_put(&survey->sampled, routine, NULL);
+    /* A jump from code that was read later may have made it a target. */
+    if (site->step->is_target || search_may_hide_jump(site, site->weight))
+        weights_junction(survey->skid, site);
 }
 
 static void note_routine(struct survey *survey, uint32_t id)
@@ -78,8 +88,14 @@ static void note_routine(struct survey *survey, uint32_t id)
 struct survey survey_take(struct skid *skid, uint32_t event)
 {
     struct survey survey = {skid, .event = event};
-    precip_vec_each (listed, &skid->arrivals) {
-        const struct arrival *arrival = arrival_in_turn(skid, listed);
+    precip_vec_each (listed, &skid->sites) {
+        struct skid_site *site = site_in_turn(skid, listed);
+        if (site->event == event && site->weight)
+            note_site(&survey, site);
+    }
+    /* The list grows meanwhile. */
+    for (size_t i = 0; i < skid->arrivals.len; i++) {
+        const struct arrival *arrival = skid->arrivals.items[i];
         if (arrival->key.site->event == event && arrival->weight)
             note_arrival(&survey, arrival);
     }

@@ -26,7 +26,7 @@ struct survey {
     struct precip_arena arena;
 };
 
-/** Also sets the sites' `foreseen` and `inflows`, which last as long as the survey. */
+/** Also sets the junctions' `foreseen` and `inflows`, which last as long as the survey. */
 struct survey survey_take(struct skid *skid, uint32_t event);
 void survey_fini(struct survey *survey);
 

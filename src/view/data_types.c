@@ -90,8 +90,8 @@ static void paint_row(struct painter *painter, const struct layout_row *row)
     struct line *line = &painter->line;
     if (row->kind == LAYOUT_CACHE_LINE) {
         start_note(painter, 0);
-        line_addf(line, STYLE_JUMP, "--- cache line %" PRIu64 " (byte %" PRIu64 ") ---", row->offset / CACHE_LINE,
-                  row->offset);
+        line_addf(line, STYLE_JUMP, "--- cache line %" PRIu64 " (byte %" PRIu64 ") ---",
+                  row->offset / PRECIP_CACHE_LINE, row->offset);
         end_line(painter);
         return;
     }

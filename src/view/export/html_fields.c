@@ -21,7 +21,7 @@ static void set_sources(struct json_object *object, const struct hot_field *hot)
 static void set_row(struct json_object *object, const struct hot_types *types, const struct layout_row *row)
 {
     if (row->kind == LAYOUT_CACHE_LINE) {
-        json_set_count(object, "cacheLine", row->offset / CACHE_LINE);
+        json_set_count(object, "cacheLine", row->offset / PRECIP_CACHE_LINE);
         return;
     }
     precip_autofree char *size = row->bits ? precip_format(":%u", row->bits) : precip_format("%" PRIu64, row->size);

@@ -1,0 +1,64 @@
+#include "skid/weights.h"
+
+#include "skid/arrival.h"
+
+/** So that each stage finds neighbours in the cache. */
+static void sort_by_district(struct skid *skid)
+{
+    precip_autofree uint32_t *starts = precip_alloc(DISTRICTS + 1, sizeof(*starts));
+    precip_autovec(struct listed_site) unsorted = {0};
+    precip_vec_append(&unsorted, skid->sites.items, skid->sites.len);
+    precip_vec_each (listed, &unsorted)
+        starts[listed->district + 1]++;
+    for (size_t i = 1; i < DISTRICTS; i++)
+        starts[i] += starts[i - 1];
+    precip_vec_each (listed, &unsorted)
+        skid->sites.items[starts[listed->district]++] = *listed;
+}
+
+/** The weight of all the junction's arrivals. */
+static float enter_junction(struct skid *skid, struct junction *junction, float usual_weight)
+{
+    float total = 0;
+    junction->foreseen = junction->main_weight = 0;
+    junction->inflows = NULL;
+    junction->main_from = NULL;
+    junction->usual.weight = usual_weight;
+    for (struct arrival *arrival = &junction->arrival; arrival; arrival = arrival->next_of_site) {
+        arrival->weight = 0;
+        for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
+            arrival->weight += seen->weight;
+            seen->how = HOW_RAW;
+            seen->prev = NULL;
+            seen->shares.count = 0;
+        }
+        total += arrival->weight;
+        precip_vec_push(&skid->arrivals, arrival);
+    }
+    return total;
+}
+
+struct junction *weights_junction(struct skid *skid, struct skid_site *site)
+{
+    if (!site->junction)
+        enter_junction(skid, arrival_junction(skid, site), site->weight);
+    return site->junction;
+}
+
+void weights_total(struct skid *skid)
+{
+    skid->weight = 0;
+    skid->arrivals.len = 0;
+    sort_by_district(skid);
+    precip_vec_each (listed, &skid->sites) {
+        struct skid_site *site = site_in_turn(skid, listed);
+        if (!site->examined)
+            arrival_examine(skid, site);
+        site->has_frequency = false;
+        site->weight = !site->step      ? 0
+                       : site->junction ? enter_junction(skid, site->junction, site->usual_weight)
+                                        : site->usual_weight;
+        site->usual_weight = 0;
+        skid->weight += site->weight;
+    }
+}
