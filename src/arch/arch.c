@@ -78,3 +78,8 @@ void regs_load(const struct sample_regs *sampled, const uint8_t *numbers, size_t
         }
     }
 }
+
+const struct arch *arch_of_recording(const char *name)
+{
+    return *name ? arch_by_name(name) : arch_host();
+}

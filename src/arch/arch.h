@@ -129,6 +129,7 @@ struct arch {
     uint8_t canary_offset;      /* from the thread pointer; 0 if the canary is a global */
     uint64_t callee_saved;
     uint64_t sample_regs_mask;  /* for attr.sample_regs_user */
+    uint64_t sample_flags_bit;  /* within that mask; 0 if the flags are not sampled */
     uint64_t code_address_mask; /* clears pointer authentication bits */
     struct flag_bits flags;
 
@@ -150,6 +151,8 @@ struct arch {
 const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_elf_machine(unsigned machine);
 const struct arch *arch_host(void);
+/** The same by the name that a recording gives, which is "" if it does not say. */
+const struct arch *arch_of_recording(const char *name);
 
 /** The low `size` bytes of `value`, extended. */
 static inline uint64_t value_extend(uint64_t value, unsigned size, bool is_signed)

@@ -58,6 +58,7 @@ const struct arch arch_x86_64 = {
     .canary_offset = 0x28,
     .callee_saved = 1 << RBX | 1 << RBP | 1 << RSP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .sample_regs_mask = 0xff03ff, /* all but the segment registers */
+    .sample_flags_bit = 1 << 9,
     .code_address_mask = UINT64_MAX,
     .flags = {SIGN, ZERO, CARRY, OVERFLOW, PARITY, ADJUST, RESUME, .carry_is_borrow = true},
     .decode = x86_decode,

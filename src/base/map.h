@@ -54,6 +54,12 @@ static inline bool precip_index_next(const struct precip_index *index, uint32_t 
     return false;
 }
 
+static inline void precip_index_prefetch(const struct precip_index *index, uint32_t hash)
+{
+    if (index->slots)
+        __builtin_prefetch(&index->slots[hash & index->mask]);
+}
+
 /** `id` is each id that was added with this hash. */
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `id` is a declarator
 #define precip_index_each(id, index, hash)                                                                             \
@@ -107,6 +113,13 @@ void precip_map_fini(void *map);
             memcpy(&entry_->key, &key_, sizeof(key_));                                                                 \
         }                                                                                                              \
         entry_;                                                                                                        \
+    })
+
+/** Says that this key is about to be looked up. */
+#define precip_map_prefetch(map, wanted)                                                                               \
+    ({                                                                                                                 \
+        __typeof__((map)->items->key) coming_ = (wanted);                                                              \
+        precip_index_prefetch(&(map)->index, precip_hash(&coming_, sizeof(coming_)));                                  \
     })
 
 /** The id of the entry that precip_map_put yields. */

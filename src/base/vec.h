@@ -78,13 +78,8 @@ void precip_vec_fini(void *vec);
 /** In an array sorted by `member`, the number of items whose `member` is at most `value`. */
 #define precip_upper_bound(array, count, member, value)                                                                \
     ({                                                                                                                 \
-        size_t low_ = 0, high_ = (count);                                                                              \
-        while (low_ < high_) {                                                                                         \
-            size_t middle_ = low_ + (high_ - low_) / 2;                                                                \
-            if ((array)[middle_].member <= (value))                                                                    \
-                low_ = middle_ + 1;                                                                                    \
-            else                                                                                                       \
-                high_ = middle_;                                                                                       \
-        }                                                                                                              \
-        low_;                                                                                                          \
+        size_t low_ = 0, left_ = (count);                                                                              \
+        for (; left_ > 1; left_ -= left_ / 2) /* without a branch that could be mispredicted */                        \
+            low_ += (array)[low_ + left_ / 2].member <= (value) ? left_ / 2 : 0;                                       \
+        low_ + (left_ && (array)[low_].member <= (value));                                                             \
     })

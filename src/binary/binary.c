@@ -53,7 +53,7 @@ const struct arch *binary_arch(struct binary *binary)
     const struct elf_file *file = locate_file(binary);
     if (file)
         return arch_by_elf_machine(file->header.e_machine);
-    return *binary->origin.arch_name ? arch_by_name(binary->origin.arch_name) : arch_host();
+    return arch_of_recording(binary->origin.arch_name);
 }
 
 Elf *binary_elf(struct binary *binary)

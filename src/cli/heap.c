@@ -23,6 +23,7 @@ void heap_prefer_huge_pages(void)
     /* The reserve is never touched, but it would count against a limit. */
     if (!is_unlimited(RLIMIT_AS) || !is_unlimited(RLIMIT_DATA))
         return;
+    mallopt(M_ARENA_MAX, 1); /* so that a second thread gets huge pages too */
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
     mallopt(M_TRIM_THRESHOLD, 2 * RESERVE);
     mallopt(M_TOP_PAD, RESERVE);

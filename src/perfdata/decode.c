@@ -1,8 +1,8 @@
 /* From a record's bytes to a struct record. Samples take the shortest path, since a file is mostly samples. */
 #include "perfdata/counts.h"
 #include "perfdata/format.h"
+#include "perfdata/gist.h"
 #include "perfdata/ibs.h"
-#include "perfdata/recording.h"
 
 #define FIELDS_AFTER_STACK                                                                                             \
     (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR |                \
@@ -159,11 +159,7 @@ static inline bool decode_sample(const struct recording_event *event, struct rec
         sample->user_regs = take_regs(&cursor, event->attr.sample_regs_user, event->layout.user_reg_count);
     if (type & PERF_SAMPLE_STACK_USER)
         sample->stack = take_stack(&cursor);
-    if (cursor.failed || (type & FIELDS_AFTER_STACK && !take_fields_after_stack(cursor, event, sample)))
-        return false;
-    if (event->layout.is_ibs_op)
-        ibs_complete_sample(record);
-    return true;
+    return !cursor.failed && (!(type & FIELDS_AFTER_STACK) || take_fields_after_stack(cursor, event, sample));
 }
 
 static void take_task(struct precip_cursor *cursor, struct record *record)
@@ -298,7 +294,8 @@ static inline void clear(struct record *record)
         memset((char *)record + at, 0, MIN(PIECE, sizeof(*record) - at));
 }
 
-bool recording_decode(const struct recording *recording, const struct perf_event_header *bytes, struct record *record)
+__attribute__((flatten)) bool recording_decode(const struct recording *recording, const struct perf_event_header *bytes,
+                                               struct record *record)
 {
     int event = bytes->size < sizeof(*bytes) ? -1 : recording_event_of(recording, bytes);
     if (event < 0)
@@ -308,7 +305,27 @@ bool recording_decode(const struct recording *recording, const struct perf_event
     record->misc = bytes->misc;
     record->event = event;
     record->bytes = bytes;
-    if (bytes->type == PERF_RECORD_SAMPLE)
-        return decode_sample(&recording->events.items[event], record);
-    return decode_other(recording, record);
+    if (bytes->type != PERF_RECORD_SAMPLE)
+        return decode_other(recording, record);
+    bool is_whole = decode_sample(&recording->events.items[event], record);
+    if (is_whole && recording->events.items[event].layout.is_ibs_op)
+        ibs_complete_sample(record);
+    return is_whole;
+}
+
+/* With all of it inlined, the record lives in registers and the fields that no gist needs are never read. */
+__attribute__((flatten)) void recording_read_gists(const struct recording *recording, struct flag_watch watch,
+                                                   const struct perf_event_header *const *records, size_t count,
+                                                   struct gist *gists)
+{
+    for (size_t i = 0; i < count; i++) {
+        int index = records[i]->type == PERF_RECORD_SAMPLE ? recording_event_of(recording, records[i]) : -1;
+        const struct recording_event *event = index < 0 ? NULL : &recording->events.items[index];
+        struct record record = {.misc = records[i]->misc, .event = index, .bytes = records[i]};
+        if (event && !event->layout.is_ibs_op && decode_sample(event, &record) && !record.sample.counts.size &&
+            !sample_chain_is_deferred(&record.sample) && !(record.sample.period >> GIST_PERIOD_BITS))
+            gists[i] = gist_of(&record, watch);
+        else
+            gists[i] = (struct gist){.evidence = EVIDENCE_UNREAD};
+    }
 }

@@ -135,3 +135,9 @@ static inline uint32_t attr_pmu_type(const struct perf_event_attr *attr)
 /** NULL for a number that is not known. */
 const char *record_type_name(uint32_t type);
 const char *feature_name(uint32_t feature);
+
+/** Whether the chain ends in a marker and a cookie, which stand for user frames that a later record brings. */
+static inline bool sample_chain_is_deferred(const struct sample *sample)
+{
+    return sample->chain_len >= 2 && sample->chain[sample->chain_len - 2] == CONTEXT_USER_DEFERRED;
+}

@@ -126,20 +126,21 @@ static inline void prefetch_record(const struct pass *pass, size_t distance, siz
 
 static inline const struct perf_event_header *next_bytes(struct reader *reader)
 {
-    enum { FAR = 32, NEAR = 1, FIXED_FIELDS = 2 * PRECIP_CACHE_LINE, USUAL_STACK = 4096 };
+    enum { FAR = 32, FIXED_FIELDS = 2 * PRECIP_CACHE_LINE, USUAL_STACK = 4096 };
     struct pass *pass = &reader->pass;
     if (pass->next == pass->count && !take_batch(reader))
         return NULL;
     /* Another core has written them. Neighbouring records are of much the same size. */
     const struct perf_event_header *bytes = pass->batch->records[pass->next];
+    pass->next++;
+    if (pass->batch->gists)
+        return bytes;
     prefetch_record(pass, FAR, 0, FIXED_FIELDS);
     if (bytes->size >= USUAL_STACK)
-        prefetch_record(pass, NEAR, FIXED_FIELDS, USUAL_STACK);
-    pass->next++;
+        prefetch_record(pass, 0, FIXED_FIELDS, USUAL_STACK);
     return bytes;
 }
 
-/** The chain ends in a marker and a cookie, which stand for user frames that a later record brings. */
 __attribute__((noinline)) static void join_deferred_frames(struct pass *pass, struct record *record)
 {
     struct sample *sample = &record->sample;
@@ -212,7 +213,7 @@ static inline bool take_record(struct reader *reader, const struct perf_event_he
     struct event_counts *counts = &reader->stats.events[record->event];
     counts->samples++;
     counts->exact_samples += !!(record->misc & PERF_RECORD_MISC_EXACT_IP);
-    if (sample->chain_len >= 2 && sample->chain[sample->chain_len - 2] == CONTEXT_USER_DEFERRED)
+    if (sample_chain_is_deferred(sample))
         join_deferred_frames(&reader->pass, record);
     return !sample->counts.size || start_members(reader);
 }
@@ -247,6 +248,38 @@ const struct record *reader_next(struct reader *reader)
     return NULL;
 }
 
+void reader_want_gists(struct reader *reader, struct flag_watch watch)
+{
+    if (!reader->pass.spe)
+        relay_want_gists(reader->pass.relay, watch);
+}
+
+struct gists reader_gists(const struct reader *reader, size_t most)
+{
+    const struct pass *pass = &reader->pass;
+    if (!pass->count || !pass->batch->gists || pass->next_member < pass->member_count)
+        return (struct gists){0};
+    return (struct gists){pass->batch->gists + pass->next, MIN(most, pass->count - pass->next)};
+}
+
+void reader_prefetch(const struct reader *reader, size_t distance)
+{
+    enum { WITH_REGISTERS = 4 * PRECIP_CACHE_LINE };
+    prefetch_record(&reader->pass, distance, 0, WITH_REGISTERS);
+}
+
+const struct record *reader_peek(struct reader *reader, size_t distance)
+{
+    recording_decode(reader->container.recording, reader->pass.batch->records[reader->pass.next + distance],
+                     &reader->record);
+    return &reader->record;
+}
+
+void reader_skip_gists(struct reader *reader, size_t count)
+{
+    reader->pass.next += count;
+}
+
 void reader_skip_to_end(struct reader *reader)
 {
     while (reader_next(reader))
@@ -267,8 +300,9 @@ bool reader_reads_file(const struct reader *reader, const char *path)
 uint64_t reader_guess_ip(const struct reader *reader, size_t distance)
 {
     const struct pass *pass = &reader->pass;
-    const struct perf_event_header *bytes =
-        pass->next + distance < pass->count ? pass->batch->records[pass->next + distance] : NULL;
+    if (pass->next + distance >= pass->count || pass->batch->gists)
+        return 0;
+    const struct perf_event_header *bytes = pass->batch->records[pass->next + distance];
     size_t offset = reader->container.recording->events.items[reader->record.event].layout.ip;
-    return bytes && bytes->size >= offset + WORD ? *(const uint64_t *)((const char *)bytes + offset) : 0;
+    return bytes->size >= offset + WORD ? *(const uint64_t *)((const char *)bytes + offset) : 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perfdata/format.h"
-#include "perfdata/recording.h"
+#include "perfdata/gist.h"
 
 struct reader;
 
@@ -37,6 +37,22 @@ const struct reader_stats *reader_stats(const struct reader *reader);
  * sample that reads its group arrives as one sample for each member, and AUX data as the samples decoded from it.
  */
 const struct record *reader_next(struct reader *reader);
+
+/** Before the first record of a pass, for a caller that will skip most samples after a look at their gists. */
+void reader_want_gists(struct reader *reader, struct flag_watch watch);
+
+struct gists {
+    const struct gist *items;
+    size_t len;
+};
+
+/** Of up to `most` records that come next; often none. Valid until they have been read or skipped. */
+struct gists reader_gists(const struct reader *reader, size_t most);
+/** One of those whose gist was read, whole, and valid until the next call; and a hint that it will be asked for. */
+const struct record *reader_peek(struct reader *reader, size_t distance);
+void reader_prefetch(const struct reader *reader, size_t distance);
+/** Passes over so many of them, which the statistics of their events then lack. */
+void reader_skip_gists(struct reader *reader, size_t count);
 
 /** Reads the rest, for the sake of the statistics. */
 void reader_skip_to_end(struct reader *reader);

@@ -80,3 +80,11 @@ static inline unsigned record_cpumode(const struct record *record)
 {
     return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 }
+
+/** The registers of the code that a sample interrupted. */
+static inline struct sample_regs record_regs(const struct record *record)
+{
+    const struct sample *sample = &record->sample;
+    bool in_user = record_cpumode(record) == PERF_RECORD_MISC_USER;
+    return in_user && sample->user_regs.mask ? sample->user_regs : sample->intr_regs;
+}

@@ -5,9 +5,11 @@
 enum { BATCHES = 4, BLOCKS_A_BATCH = 4, WORTH_A_THREAD = 8 << 20 };
 
 struct relay {
+    const struct recording *recording;
     struct scanner *scanner;
     struct reader_stats stats;
-    bool wants_thread;
+    struct flag_watch watch;
+    bool wants_gists, wants_thread;
     bool threaded;
     pthread_t thread;
 
@@ -28,6 +30,10 @@ static void fill(struct relay *relay, struct batch *batch)
         batch->records[count++] = bytes;
         if (batch->blocks.len >= BLOCKS_A_BATCH || bytes->type == RECORD_CALLCHAIN_DEFERRED)
             break;
+    }
+    if (relay->wants_gists) {
+        batch->gists = batch->gists ?: precip_alloc(BATCH_RECORDS, sizeof(*batch->gists));
+        recording_read_gists(relay->recording, relay->watch, batch->records, count, batch->gists);
     }
     batch->count = count;
     batch->stats = relay->stats;
@@ -62,6 +68,7 @@ static bool defers_chains(const struct recording *recording)
 struct relay *relay_new(const struct input *input, const struct container *container, const struct reader_stats *stats)
 {
     struct relay *relay = precip_new(struct relay);
+    relay->recording = container->recording;
     relay->stats = *stats;
     relay->scanner = scanner_new(input, container, &relay->stats);
     relay->wants_thread = stats->bytes_total >= WORTH_A_THREAD && !defers_chains(container->recording);
@@ -82,9 +89,17 @@ void relay_free(struct relay *relay)
         pthread_join(relay->thread, NULL);
     }
     scanner_free(relay->scanner);
-    for (size_t i = 0; i < BATCHES; i++)
+    for (size_t i = 0; i < BATCHES; i++) {
         precip_vec_fini(&relay->batches[i].blocks);
+        free(relay->batches[i].gists);
+    }
     free(relay);
+}
+
+void relay_want_gists(struct relay *relay, struct flag_watch watch)
+{
+    relay->wants_gists = true;
+    relay->watch = watch;
 }
 
 const struct batch *relay_next(struct relay *relay)

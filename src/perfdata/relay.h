@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "perfdata/gist.h"
 #include "perfdata/scanner.h"
 
 enum { BATCH_RECORDS = 4096 };
@@ -11,6 +12,7 @@ enum { BATCH_RECORDS = 4096 };
 struct batch {
     size_t count; /* 0 at the end */
     const struct perf_event_header *records[BATCH_RECORDS];
+    struct gist *gists;        /* one for each record; NULL unless they were asked for */
     struct reader_stats stats; /* the scanner's, once it had yielded these */
     block_list blocks;         /* that were finished with these, and must not be reused before them */
 };
@@ -20,6 +22,9 @@ struct relay;
 /** The arguments outlive it, but for `stats`, which it copies. */
 struct relay *relay_new(const struct input *input, const struct container *container, const struct reader_stats *stats);
 void relay_free(struct relay *relay);
+
+/** Before the first batch. */
+void relay_want_gists(struct relay *relay, struct flag_watch watch);
 
 /** Valid until the next call. None follows an empty batch. */
 const struct batch *relay_next(struct relay *relay);

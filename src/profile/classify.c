@@ -6,43 +6,40 @@ enum { FEWEST_SETS = 1 << 8, MOST_SETS = 1 << 15, FILE_BYTES_A_SET = 256, SPOT_W
 struct spot {
     struct spot_key {
         uint64_t ip;
-        uint32_t thread_mark; /* never 0 */
-        uint32_t generation;
-        uint16_t event, misc;
+        uint64_t task; /* its mark and its generation; never 0 */
+        uint32_t kind; /* as in a gist */
     } __attribute__((packed)) key;
     place_id raw;
     uint32_t tally;
-    uint32_t uncounted : 30;   /* samples of the event's usual period that the tally still lacks */
-    uint32_t is_plain : 1;     /* samples without registers or branches all belong to the tally */
-    uint32_t ignores_regs : 1; /* and so do ordinary ones with registers */
+    uint16_t uncounted;   /* samples of the event's usual period that the tally still lacks */
+    uint8_t differs_from; /* samples with less evidence than this all belong to the tally */
 };
 
-enum { MOST_UNCOUNTED = (1 << 30) - 1 };
-
-static observation_id observe(struct profile_source *source, const struct record *record, const struct task *task,
-                              place_id raw)
+static struct skid_sighting observe(struct profile_source *source, const struct record *record, const struct task *task,
+                                    place_id raw)
 {
     if (source->profile->options.keep_skid)
-        return UNOBSERVED;
+        return (struct skid_sighting){UNOBSERVED, EVIDENCE_UNREAD};
+    if (raw >= source->sites.len)
+        precip_vec_extend(&source->sites, raw + 1 - source->sites.len);
     struct skid_evidence evidence = {
         .record = record,
         .space = source_space_of(source, record, task),
-        .raw = names_code(source->profile->names, raw),
+        .raw = source->sites.items[raw] ? (struct code){0} : names_code(source->profile->names, raw),
         .event = record->event,
         .treatment = source->events.items[record->event].treatment,
         .caller = sample_first_caller(record),
         .caller_is_unwound = event_is_unwound(&source->recording->events.items[record->event]),
     };
-    if (raw >= source->sites.len)
-        precip_vec_extend(&source->sites, raw + 1 - source->sites.len);
     return skid_observe(source->skid, &source->sites.items[raw], &evidence);
 }
 
-static struct tally_key key_at(struct profile_source *source, const struct record *record, const struct task *task,
-                               place_id raw)
+static uint32_t tally_at(struct profile_source *source, const struct spot *spot, thread_id thread,
+                         observation_id observation)
 {
-    return (struct tally_key){observe(source, record, task, raw), task->mark - 1, raw, record->event,
-                              !!(record->misc & PERF_RECORD_MISC_EXACT_IP)};
+    struct tally_key key = {observation, thread, spot->raw, gist_event(spot->key.kind),
+                            !!(spot->key.kind & PERF_RECORD_MISC_EXACT_IP)};
+    return tallies_intern(&source->tallies, &key, names_code(source->profile->names, spot->raw).addr);
 }
 
 static struct code resolve(const struct profile_source *source, const struct record *record, const struct task *task)
@@ -50,23 +47,20 @@ static struct code resolve(const struct profile_source *source, const struct rec
     return space_resolve(source_space_of(source, record, task), record->sample.ip, record->time_ns);
 }
 
-static void mark_task(struct profile_source *source, struct task *task)
+static struct task *task_of(struct profile_source *source, int32_t pid, int32_t tid)
 {
+    struct task *task = tasks_get(source->tasks, pid, tid);
     if (!task->mark)
         task->mark = names_add_thread(source->profile->names, task->pid, task->tid, task->comm) + 1;
+    return task;
 }
 
 static void flush_spot(struct profile_source *source, struct spot *spot)
 {
     if (spot->uncounted)
         tally_add(&source->tallies, &source->tallies.map.items[spot->tally], spot->uncounted,
-                  source->events.items[spot->key.event].usual_period);
+                  source->events.items[gist_event(spot->key.kind)].usual_period);
     spot->uncounted = 0;
-}
-
-static bool has_more_evidence(const struct record *record)
-{
-    return record->sample.user_regs.mask | record->sample.intr_regs.mask | record->sample.branch_count;
 }
 
 /* The newer spot of a set comes first. */
@@ -74,67 +68,66 @@ static __attribute__((noinline)) struct spot *add_spot(struct profile_source *so
                                                        struct spot_key key, const struct record *record,
                                                        const struct task *task)
 {
-    const struct profile *profile = source->profile;
     struct code raw = resolve(source, record, task);
-    struct tally_key tallied = key_at(source, record, task, names_add_place(profile->names, raw, false));
-    flush_spot(source, &set[0]);
     flush_spot(source, &set[1]);
     set[1] = set[0];
-    set[0] = (struct spot){key, tallied.raw, tallies_intern(&source->tallies, &tallied, raw.addr), 0, true, true};
-    if (!profile->options.keep_skid) {
-        const struct skid_site *site = source->sites.items[tallied.raw];
-        set[0].ignores_regs = skid_site_ignores_regs(site) && skid_sample_is_ordinary(source->skid, record);
-        set[0].is_plain = skid_site_is_plain(site) && (!has_more_evidence(record) || set[0].ignores_regs);
-    }
+    set[0] = (struct spot){key, .raw = names_add_place(source->profile->names, raw, false)};
+    struct skid_sighting seen = observe(source, record, task, set->raw);
+    set->tally = tally_at(source, set, task->mark - 1, seen.observation);
+    set->differs_from = seen.differs_from;
     /* What lies at an address of JIT code changes without a new mapping. */
     if (raw.binary && binary_kind(raw.binary) == BINARY_JIT)
-        set[0].key.thread_mark = 0;
+        set[0].key.task = 0;
     return set;
 }
 
 static __attribute__((noinline)) void observe_again(struct profile_source *source, struct spot *spot,
                                                     const struct record *record, const struct task *task)
 {
-    struct tally_key key = key_at(source, record, task, spot->raw);
-    if (key.observation == source->tallies.map.items[spot->tally].key.observation)
+    struct skid_sighting seen = observe(source, record, task, spot->raw);
+    spot->differs_from = seen.differs_from;
+    if (seen.observation == source->tallies.map.items[spot->tally].key.observation)
         return;
     flush_spot(source, spot);
-    spot->tally = tallies_intern(&source->tallies, &key, names_code(source->profile->names, spot->raw).addr);
-    spot->is_plain = spot->ignores_regs = false;
+    spot->tally = tally_at(source, spot, task->mark - 1, seen.observation);
 }
 
-static struct spot *set_of(const struct profile_source *source, const struct spot_key *key, uint64_t ip)
+static struct spot *set_of(struct spot_table spots, const struct spot_key *key, uint64_t ip)
 {
     enum { SCATTER = 0x9e37 };
-    return source->spots +
-           ((ip + (ip / MOST_SETS + key->thread_mark + key->event) * SCATTER) & (source->spot_sets - 1)) * SPOT_WAYS;
+    uint64_t others = ip / MOST_SETS + (uint32_t)key->task + gist_event(key->kind);
+    return spots.items + ((ip + others * SCATTER) & (spots.sets - 1)) * SPOT_WAYS;
 }
 
 static bool is_spot_of(const struct spot *spot, const struct spot_key *key)
 {
-    return !((spot->key.ip ^ key->ip) | (spot->key.thread_mark ^ key->thread_mark) |
-             (spot->key.generation ^ key->generation) | (spot->key.event ^ key->event) | (spot->key.misc ^ key->misc));
+    return !((spot->key.ip ^ key->ip) | (spot->key.task ^ key->task) | (spot->key.kind ^ key->kind));
 }
 
-/* Neighbouring samples are mostly of one thread, so their spots can be fetched before they are asked for. */
-static void prefetch_spots(const struct profile_source *source, const struct spot_key *key)
+static struct spot_key key_of(const struct gist *gist, const struct task *task)
 {
-    enum { DISTANCE = 12 };
-    if (source->reader)
-        __builtin_prefetch(set_of(source, key, reader_guess_ip(source->reader, DISTANCE)));
+    return (struct spot_key){gist->ip, (uint64_t)task->generation << 32 | task->mark, gist->kind};
+}
+
+static inline struct spot *find_spot(struct spot_table spots, const struct spot_key *key)
+{
+    struct spot *set = set_of(spots, key, key->ip), *spot = set + !is_spot_of(set, key);
+    return is_spot_of(spot, key) ? spot : NULL;
 }
 
 static inline __attribute__((always_inline)) struct spot *spot_of(struct profile_source *source,
-                                                                  const struct record *record, struct task *task)
+                                                                  const struct record *record, const struct task *task)
 {
-    mark_task(source, task);
-    struct spot_key key = {record->sample.ip, task->mark, task->generation, record->event, record->misc};
-    prefetch_spots(source, &key);
-    struct spot *set = set_of(source, &key, key.ip), *spot = set + !is_spot_of(set, &key);
-    if (!is_spot_of(spot, &key))
-        return add_spot(source, set, key, record, task);
-    if (has_more_evidence(record) ? !spot->ignores_regs || !skid_sample_is_ordinary(source->skid, record)
-                                  : !spot->is_plain)
+    enum { DISTANCE = 12 };
+    struct gist gist = gist_of(record, source->watch);
+    struct spot_key key = key_of(&gist, task);
+    /* Neighbouring samples are mostly of one thread, so their spots can be fetched before they are asked for. */
+    if (source->reader)
+        __builtin_prefetch(set_of(source->spots, &key, reader_guess_ip(source->reader, DISTANCE)));
+    struct spot *spot = find_spot(source->spots, &key);
+    if (!spot)
+        return add_spot(source, set_of(source->spots, &key, key.ip), key, record, task);
+    if (gist.evidence >= spot->differs_from)
         observe_again(source, spot, record, task);
     return spot;
 }
@@ -142,17 +135,22 @@ static inline __attribute__((always_inline)) struct spot *spot_of(struct profile
 void classify_start(struct profile_source *source)
 {
     uint64_t wanted = source->reader ? reader_stats(source->reader)->bytes_total / FILE_BYTES_A_SET : MOST_SETS / 4;
-    for (source->spot_sets = FEWEST_SETS; source->spot_sets < MIN(wanted, MOST_SETS);)
-        source->spot_sets *= 2;
+    for (source->spots.sets = FEWEST_SETS; source->spots.sets < MIN(wanted, MOST_SETS);)
+        source->spots.sets *= 2;
     char *memory = precip_arena_alloc(&source->spot_memory,
-                                      source->spot_sets * SPOT_WAYS * sizeof(struct spot) + PRECIP_CACHE_LINE);
-    source->spots = (struct spot *)roundup((uintptr_t)memory, PRECIP_CACHE_LINE);
+                                      source->spots.sets * SPOT_WAYS * sizeof(struct spot) + PRECIP_CACHE_LINE);
+    source->spots.items = (struct spot *)roundup((uintptr_t)memory, PRECIP_CACHE_LINE);
 }
 
 void classify_finish(struct profile_source *source)
 {
-    for (size_t i = 0; !source->in_portions && i < source->spot_sets * SPOT_WAYS; i++)
-        flush_spot(source, &source->spots[i]);
+    enum { AHEAD = 32 };
+    size_t count = source->in_portions ? 0 : source->spots.sets * SPOT_WAYS;
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count && source->spots.items[i + AHEAD].uncounted)
+            __builtin_prefetch(&source->tallies.map.items[source->spots.items[i + AHEAD].tally].samples);
+        flush_spot(source, &source->spots.items[i]);
+    }
     precip_arena_fini(&source->spot_memory);
 }
 
@@ -181,27 +179,147 @@ static void count_in_portion(struct profile_source *source, const struct record 
                    (struct weight){1, record->sample.period});
 }
 
+static inline void count_at_spot(struct profile_source *source, struct spot *spot, uint64_t period)
+{
+    struct source_event *event = &source->events.items[gist_event(spot->key.kind)];
+    event->usual_period = event->usual_period ?: period;
+    if (period == event->usual_period && spot->uncounted < UINT16_MAX) {
+        spot->uncounted++;
+        return;
+    }
+    flush_spot(source, spot);
+    tally_add(&source->tallies, &source->tallies.map.items[spot->tally], 1, period);
+}
+
+static void note_time(struct profile_source *source, const struct record *record)
+{
+    struct profile_event *event = &source->profile->events.items[source->events.items[record->event].merged];
+    if (source->range.limited && !sample_range_holds(&source->range, record))
+        return;
+    event->first_time_ns = MIN(event->first_time_ns ?: record->time_ns, record->time_ns);
+    event->last_time_ns = MAX(event->last_time_ns, record->time_ns);
+}
+
+static void count_record(struct profile_source *source, const struct record *record)
+{
+    struct task *task = task_of(source, record->pid, record->tid);
+    struct spot *spot = spot_of(source, record, task);
+    if (source->in_portions)
+        count_in_portion(source, record, task, &source->tallies.map.items[spot->tally]);
+    else
+        count_at_spot(source, spot, record->sample.period);
+    note_time(source, record);
+}
+
+static void end_samples(struct profile_source *source, size_t count)
+{
+    source->samples += count;
+    if (source->samples % SKID_WORK_INTERVAL == 0)
+        skid_work_ahead(source->skid);
+}
+
 void classify_count(struct profile_source *source, const struct record *record)
 {
-    struct task *task = tasks_get(source->tasks, record->pid, record->tid);
-    struct spot *spot = spot_of(source, record, task);
-    struct tally *tally = &source->tallies.map.items[spot->tally];
-    struct source_event *event = &source->events.items[record->event];
-    event->usual_period = event->usual_period ?: record->sample.period;
-    if (source->in_portions) {
-        count_in_portion(source, record, task, tally);
-    } else if (record->sample.period == event->usual_period && spot->uncounted < MOST_UNCOUNTED) {
-        spot->uncounted++;
-    } else {
-        flush_spot(source, spot);
-        tally_add(&source->tallies, tally, 1, record->sample.period);
+    count_record(source, record);
+    end_samples(source, 1);
+}
+
+/** A run of samples, as far as their gists are read. Those that their spots cannot answer are hard. */
+struct run {
+    struct gists gists;
+    size_t hard_count;
+    uint16_t hard[SKID_WORK_INTERVAL];
+};
+
+static void count_easy_samples(struct profile_source *source, struct run *run)
+{
+    enum { SPOTS_AHEAD = 16, GISTS_AHEAD = 64 };
+    const struct spot_table spots = source->spots;
+    const struct gist *gist = run->gists.items, *end = gist + run->gists.len;
+    uint16_t *hard = run->hard;
+    while (gist < end && gist->evidence != EVIDENCE_UNREAD) {
+        const struct task task = *task_of(source, gist->pid, gist->tid);
+        do {
+            struct spot_key key = key_of(gist, &task);
+            if (end - gist > GISTS_AHEAD)
+                __builtin_prefetch(gist + GISTS_AHEAD);
+            if (end - gist > SPOTS_AHEAD)
+                __builtin_prefetch(set_of(spots, &key, gist[SPOTS_AHEAD].ip));
+            struct spot *spot = find_spot(spots, &key);
+            if (spot && gist->evidence < spot->differs_from) {
+                count_at_spot(source, spot, gist->period);
+                continue;
+            }
+            if (gist->evidence == EVIDENCE_UNREAD)
+                break;
+            *hard++ = gist - run->gists.items;
+            /* The samples of a tally are dealt their lots in turn, so later ones must wait behind this. */
+            if (spot)
+                spot->differs_from = EVIDENCE_NONE;
+        } while (++gist < end && gist->pid == task.pid && gist->tid == task.tid);
+    }
+    run->gists.len = gist - run->gists.items;
+    run->hard_count = hard - run->hard;
+}
+
+static void prefetch_hard_gist(struct profile_source *source, struct gists gists, size_t position)
+{
+    const struct gist *gist = &gists.items[position];
+    reader_prefetch(source->reader, position);
+    const struct task *task = tasks_get(source->tasks, gist->pid, gist->tid);
+    struct spot_key key = key_of(gist, task);
+    const struct spot *spot = find_spot(source->spots, &key);
+    if (spot) {
+        __builtin_prefetch(&source->tallies.map.items[spot->tally]);
+        __builtin_prefetch(source->sites.len ? source->sites.items[spot->raw] : NULL);
+    } else if ((gist->kind & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
+        names_prefetch_place(source->profile->names, space_resolve(task->space, gist->ip, 0));
     }
 }
 
-struct tally *classify_again(struct profile_source *source, const struct record *record, struct task *task,
+static void count_hard_samples(struct profile_source *source, const struct run *run)
+{
+    enum { AHEAD = 6 };
+    for (size_t i = 0; i < run->hard_count + AHEAD; i++) {
+        if (i < run->hard_count)
+            prefetch_hard_gist(source, run->gists, run->hard[i]);
+        if (i >= AHEAD)
+            count_record(source, reader_peek(source->reader, run->hard[i - AHEAD]));
+    }
+}
+
+/* An event's first sample is a hard one, but its last may not be. */
+static void note_last_times(struct profile_source *source, struct gists gists)
+{
+    for (size_t i = gists.len, events_left = source->events.len; events_left && i--;) {
+        struct source_event *event = &source->events.items[gist_event(gists.items[i].kind)];
+        if (event->timed_at == source->samples)
+            continue;
+        event->timed_at = source->samples;
+        events_left--;
+        note_time(source, reader_peek(source->reader, i));
+    }
+}
+
+void classify_count_gists(struct profile_source *source)
+{
+    for (struct run run;;) {
+        run.gists = reader_gists(source->reader, SKID_WORK_INTERVAL - source->samples % SKID_WORK_INTERVAL);
+        count_easy_samples(source, &run);
+        if (!run.gists.len)
+            return;
+        count_hard_samples(source, &run);
+        end_samples(source, run.gists.len);
+        note_last_times(source, run.gists);
+        reader_skip_gists(source->reader, run.gists.len);
+    }
+}
+
+struct tally *classify_again(struct profile_source *source, const struct record *record, struct task **task,
                              struct portion_key *portion)
 {
-    uint32_t id = spot_of(source, record, task)->tally;
+    *task = task_of(source, record->pid, record->tid);
+    uint32_t id = spot_of(source, record, *task)->tally;
     struct tally *tally = &source->tallies.map.items[id];
-    return portion_of(source, record, task, tally, tally->replayed++, portion) ? tally : NULL;
+    return portion_of(source, record, *task, tally, tally->replayed++, portion) ? tally : NULL;
 }

@@ -141,6 +141,11 @@ place_id names_add_place(struct names *names, struct code code, bool is_return_a
     return precip_map_intern(&names->places, key, NULL);
 }
 
+void names_prefetch_place(const struct names *names, struct code code)
+{
+    precip_map_prefetch(&names->places, ((struct place_key){code, PLACE_INSTRUCTION}));
+}
+
 place_id names_add_cut(struct names *names, enum stack_end reason)
 {
     struct place_key key = {{NULL, reason}, PLACE_CUT};

@@ -58,6 +58,8 @@ const char *names_comm_of(const struct names *names, int32_t id);
 
 /** A return address is named after the call before it. */
 place_id names_add_place(struct names *names, struct code code, bool is_return_address);
+/** Says that the place of an instruction is about to be added. */
+void names_prefetch_place(const struct names *names, struct code code);
 place_id names_add_cut(struct names *names, enum stack_end reason);
 struct code names_code(const struct names *names, place_id place);
 /** The same, but inside the call for a return address. */

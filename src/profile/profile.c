@@ -69,15 +69,6 @@ const char *profile_source_path(const struct profile *profile, size_t source)
     return profile->sources.items[source]->path;
 }
 
-static void add_sample(struct profile_source *source, const struct record *record, struct profile_event *event)
-{
-    classify_count(source, record);
-    if (source->range.limited && !sample_range_holds(&source->range, record))
-        return;
-    event->first_time_ns = MIN(event->first_time_ns ?: record->time_ns, record->time_ns);
-    event->last_time_ns = MAX(event->last_time_ns, record->time_ns);
-}
-
 /* Samples taken before a thread's first name was recorded get that name, as in perf. */
 static void name_earlier_samples(struct profile_source *source, const struct record *record)
 {
@@ -92,7 +83,7 @@ static void add_record(struct profile_source *source, const struct record *recor
     struct profile_event *event = &source->profile->events.items[own->merged];
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        add_sample(source, record, event);
+        classify_count(source, record);
         break;
     case PERF_RECORD_LOST:
         own->lost_from_ring += record->lost;
@@ -112,6 +103,21 @@ static void add_record(struct profile_source *source, const struct record *recor
     }
 }
 
+static void count_source(struct profile_source *source)
+{
+    bool by_gists = !source->in_portions && !source->range.limited;
+    source_start_pass(source);
+    classify_start(source);
+    if (by_gists)
+        reader_want_gists(source->reader, source->watch);
+    for (const struct record *record; (record = source_next(source));) {
+        add_record(source, record);
+        if (by_gists)
+            classify_count_gists(source);
+    }
+    classify_finish(source);
+}
+
 struct precip_error *profile_load(const char *const *paths, size_t path_count, const struct profile_options *options,
                                   struct profile **loaded)
 {
@@ -121,13 +127,8 @@ struct precip_error *profile_load(const char *const *paths, size_t path_count, c
         PRECIP_TRY(reader_open(paths[i], &reader));
         PRECIP_TRY(source_add(profile, paths[i], reader, reader_recording(reader)));
     }
-    precip_vec_each (source, &profile->sources) {
-        source_start_pass(*source);
-        classify_start(*source);
-        for (const struct record *record; (record = source_next(*source));)
-            add_record(*source, record);
-        classify_finish(*source);
-    }
+    precip_vec_each (source, &profile->sources)
+        count_source(*source);
     profile_settle(profile);
     *loaded = precip_move(&profile);
     return NULL;

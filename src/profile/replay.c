@@ -72,9 +72,9 @@ static void correct_plainly(const struct profile_source *source, const struct pl
 static struct precip_error *replay_sample(struct profile_source *source, const struct record *record,
                                           const struct replay_visitor *visitor, caller_list *callers)
 {
-    struct task *task = tasks_get(source->tasks, record->pid, record->tid);
+    struct task *task;
     struct portion_key key;
-    struct tally *tally = classify_again(source, record, task, &key);
+    struct tally *tally = classify_again(source, record, &task, &key);
     if (!tally)
         return NULL;
     struct skid_verdict verdict = {0};

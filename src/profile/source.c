@@ -37,13 +37,14 @@ struct precip_error *source_add(struct profile *profile, const char *path, struc
                                       .reader = reader,
                                       .recording = recording,
                                       .skid = skid_new(recording),
+                                      .watch = skid_flag_watch(recording),
                                       .nowhere = space_new(profile->store)};
     precip_vec_push(&profile->sources, source);
     if (recording->events.len > UINT16_MAX)
         return precip_error_new(E2BIG, "%s has more than %d events; record fewer at once", path, UINT16_MAX);
     precip_vec_each (recorded, &recording->events)
         merge_event(source, recorded);
-    const struct arch *arch = *recording->arch ? arch_by_name(recording->arch) : arch_host();
+    const struct arch *arch = arch_of_recording(recording->arch);
     source->callers.unwinder = arch ? unwinder_new(arch) : NULL;
     PRECIP_TRY(sample_range_parse(&source->range, &profile->options, reader));
 
@@ -79,10 +80,10 @@ void source_start_pass(struct profile_source *source)
 
 const struct record *source_next(struct profile_source *source)
 {
-    enum { RECORDS_A_STEP = 1024 };
     const struct record *record = reader_next(source->reader);
-    if (!record || source->records++ % RECORDS_A_STEP == 0) {
-        const struct reader_stats *stats = reader_stats(source->reader);
+    const struct reader_stats *stats = reader_stats(source->reader);
+    if (!record || (stats->bytes_read != source->bytes_shown && stats->bytes_read < stats->bytes_total)) {
+        source->bytes_shown = stats->bytes_read;
         profile_progress(source->profile, record ? stats->bytes_read : stats->bytes_total, stats->bytes_total);
     }
     return record;

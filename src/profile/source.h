@@ -13,6 +13,7 @@ struct source_event {
     uint32_t merged; /* its position among the profile's events */
     enum skid_treatment treatment;
     uint64_t usual_period; /* that of its first sample */
+    uint64_t timed_at;     /* the count of all samples when its last time was noted */
     uint64_t lost_from_ring, lost_by_count;
 };
 
@@ -24,16 +25,19 @@ struct profile_source {
     PRECIP_VEC(struct source_event) events;
     struct sample_range range;
     struct skid *skid;
+    struct flag_watch watch;
     PRECIP_VEC(struct skid_site *) sites; /* by place */
     struct tallies tallies;
     bool in_portions;
 
     /* The state of one pass over the records. */
     struct tasks *tasks;
-    uint64_t records;
+    uint64_t samples, bytes_shown;
     struct space *nowhere; /* for guests and hypervisors */
-    struct spot *spots;    /* recent addresses, with their tallies */
-    size_t spot_sets;      /* a power of two */
+    struct spot_table {
+        struct spot *items; /* recent addresses, with their tallies */
+        size_t sets;        /* a power of two */
+    } spots;
     struct precip_arena spot_memory;
     struct sample_callers callers; /* of the latest sample */
 };

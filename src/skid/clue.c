@@ -16,15 +16,13 @@ void reg_layout_update(struct reg_layout *layout, const struct arch *arch, uint6
 
 struct witness witness_of(struct reg_layout *layout, const struct arch *arch, const struct record *record)
 {
-    const struct sample *sample = &record->sample;
-    bool in_user = record_cpumode(record) == PERF_RECORD_MISC_USER;
-    const struct sample_regs *sampled = in_user && sample->user_regs.mask ? &sample->user_regs : &sample->intr_regs;
-    struct witness witness = {layout, NULL, sample->ip};
-    if (!sampled->mask)
+    struct sample_regs sampled = record_regs(record);
+    struct witness witness = {layout, NULL, record->sample.ip};
+    if (!sampled.mask)
         return witness;
-    reg_layout_update(layout, arch, sampled->abi, sampled->mask);
-    witness.values = sampled->values;
-    if (witness_has(&witness, REG_PC) && witness_reg(&witness, REG_PC) != sample->ip)
+    reg_layout_update(layout, arch, sampled.abi, sampled.mask);
+    witness.values = sampled.values;
+    if (witness_has(&witness, REG_PC) && witness_reg(&witness, REG_PC) != witness.ip)
         witness.values = NULL;
     return witness;
 }

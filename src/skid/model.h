@@ -162,6 +162,7 @@ struct skid {
     const struct processor *processor;
     PRECIP_VEC(struct flow *) flows;                        /* by binary_index */
     PRECIP_MAP(struct { uint32_t key; }) events;            /* that have sites with code */
+    size_t sites_seen, sites_sorted, sites_done;            /* by skid_work_ahead */
     PRECIP_VEC(struct listed_site) sites;                   /* whose samples may move */
     PRECIP_MAP(struct arrival_entry) keyed_arrivals;        /* those that are not a junction's own */
     PRECIP_MAP(struct observation_entry) late_observations; /* those far down their arrival's list */

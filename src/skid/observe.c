@@ -8,7 +8,7 @@ static struct skid_site *site_of(struct skid *skid, struct skid_site **ring, con
     if (site)
         return site;
     site = precip_arena_alloc(&skid->arena, sizeof(*site));
-    *site = (struct skid_site){evidence->raw,
+    *site = (struct skid_site){*ring ? (*ring)->raw : evidence->raw,
                                .sibling = *ring ? (*ring)->sibling : site,
                                .usual = NO_OBSERVATION,
                                .unmoved = NO_OBSERVATION,
@@ -173,49 +173,29 @@ static observation_id look_closely(struct skid *skid, struct skid_site *site, co
     return intern(skid, &key);
 }
 
-observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
+struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
 {
     struct skid_site *site = site_of(skid, cached, evidence);
     const struct record *record = evidence->record;
     if (record->misc & PERF_RECORD_MISC_EXACT_IP) {
         if (site->unmoved == NO_OBSERVATION)
             site->unmoved = add_id(skid, site, NULL);
-        return site->unmoved;
+        return (struct skid_sighting){site->unmoved, EVIDENCE_UNREAD};
     }
     if (site->usual == NO_OBSERVATION)
         meet(skid, site, evidence);
     if (!site->has_evidence)
-        return site->usual;
+        return (struct skid_sighting){site->usual, EVIDENCE_UNREAD};
     const struct arch *arch = site->junction ? site->junction->arch : step_arch(site->step);
     struct witness witness = witness_of(&skid->layout, arch, record);
-    bool is_usual = !site->reads_caller && !record->sample.branch_count && !(site->reads_regs && witness.values) &&
-                    !was_restarted(&witness);
-    return is_usual ? site->usual : look_closely(skid, site, evidence, &witness);
+    if (site->reads_caller || record->sample.branch_count || (site->reads_regs && witness.values) ||
+        was_restarted(&witness))
+        return (struct skid_sighting){look_closely(skid, site, evidence, &witness), EVIDENCE_NONE};
+    return (struct skid_sighting){site->usual, site->reads_regs ? EVIDENCE_REGS : EVIDENCE_SPECIAL};
 }
 
-static bool any_reads(const struct skid_site *ring, bool regs)
+struct flag_watch skid_flag_watch(const struct recording *recording)
 {
-    for (const struct skid_site *site = ring; site; site = site->sibling == ring ? NULL : site->sibling)
-        if (site->reads_caller || (regs && site->reads_regs))
-            return true;
-    return false;
-}
-
-bool skid_site_is_plain(const struct skid_site *site)
-{
-    return !any_reads(site, false);
-}
-
-bool skid_site_ignores_regs(const struct skid_site *site)
-{
-    return !any_reads(site, true);
-}
-
-bool skid_sample_is_ordinary(const struct skid *skid, const struct record *record)
-{
-    const struct sample *sample = &record->sample;
-    const struct reg_layout *layout = &skid->layout;
-    if (sample->branch_count || sample->intr_regs.mask || sample->user_regs.mask != layout->mask)
-        return false;
-    return !layout->mask || !was_restarted(&(struct witness){layout, sample->user_regs.values, sample->ip});
+    const struct arch *arch = arch_of_recording(recording->arch);
+    return arch ? (struct flag_watch){arch->sample_flags_bit, arch->flags.resume} : (struct flag_watch){0};
 }

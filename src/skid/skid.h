@@ -10,9 +10,9 @@
 #pragma once
 
 #include "binary/space.h"
-#include "perfdata/recording.h"
+#include "perfdata/gist.h"
 
-enum { SKID_LOTS = 16 };
+enum { SKID_LOTS = 16, SKID_WORK_INTERVAL = 4096 };
 
 enum skid_how { HOW_EXACT, HOW_TRACED, HOW_ESTIMATED, HOW_RAW, HOW_COUNT };
 
@@ -30,8 +30,8 @@ const char *skid_how_name(enum skid_how how);
 struct skid_evidence {
     const struct record *record; /* the sample, with what registers, stack bytes and branches it has */
     struct space *space;
-    struct code raw;
-    uint32_t event; /* samples of different events are weighed apart */
+    struct code raw; /* needed only while the address has no site */
+    uint32_t event;  /* samples of different events are weighed apart */
     enum skid_treatment treatment;
     /** The first return address of the sample's stack, or 0. One from frame pointers skips a frame at an entry. */
     uint64_t caller;
@@ -58,14 +58,23 @@ typedef uint32_t observation_id;
 struct skid *skid_new(const struct recording *recording);
 void skid_free(struct skid *skid);
 
-/** Runs for every sample. Adds no weight, and gives the same id when a sample is seen again after solving. */
-observation_id skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence);
+struct skid_sighting {
+    observation_id observation;
+    /** Other samples of this address and event get the same, as long as their evidence is below this. */
+    enum evidence differs_from;
+};
 
-/** Whether all samples of the site that have no registers, branches or EXACT_IP share one observation. */
-bool skid_site_is_plain(const struct skid_site *site);
-/** Whether that holds too for samples with registers, as long as skid_sample_is_ordinary says yes of them. */
-bool skid_site_ignores_regs(const struct skid_site *site);
-bool skid_sample_is_ordinary(const struct skid *skid, const struct record *record);
+/** Adds no weight, and gives the same id when a sample is seen again after solving. */
+struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence);
+
+/** The flags that make a sample's evidence special. */
+struct flag_watch skid_flag_watch(const struct recording *recording);
+
+/**
+ * Does a little of the next solve's work, while another thread reads the file. The order in which code is read can
+ * sway a close call, so call it after every SKID_WORK_INTERVAL samples of a first pass, whatever the view.
+ */
+void skid_work_ahead(struct skid *skid);
 
 /** Weight counts towards the next solve only. */
 void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples);

@@ -2,18 +2,37 @@
 
 #include "skid/arrival.h"
 
-/** So that each stage finds neighbours in the cache. */
-static void sort_by_district(struct skid *skid)
+/** Of the sites from `first` on, so that each stage finds neighbours in the cache. */
+static void sort_by_district(struct skid *skid, size_t first)
 {
     precip_autofree uint32_t *starts = precip_alloc(DISTRICTS + 1, sizeof(*starts));
     precip_autovec(struct listed_site) unsorted = {0};
-    precip_vec_append(&unsorted, skid->sites.items, skid->sites.len);
+    precip_vec_append(&unsorted, skid->sites.items + first, skid->sites.len - first);
     precip_vec_each (listed, &unsorted)
         starts[listed->district + 1]++;
     for (size_t i = 1; i < DISTRICTS; i++)
         starts[i] += starts[i - 1];
     precip_vec_each (listed, &unsorted)
-        skid->sites.items[starts[listed->district]++] = *listed;
+        skid->sites.items[first + starts[listed->district]++] = *listed;
+}
+
+/* There is time to spare only while few sites are new. */
+void skid_work_ahead(struct skid *skid)
+{
+    enum { SPARE_SITES = 192, WORTH_SORTING = 512 };
+    size_t arrived = skid->sites.len - skid->sites_seen;
+    skid->sites_seen = skid->sites.len;
+    for (size_t work = arrived; work < SPARE_SITES; work++) {
+        if (skid->sites_done == skid->sites_sorted) {
+            if (skid->sites.len - skid->sites_sorted < WORTH_SORTING)
+                return;
+            sort_by_district(skid, skid->sites_sorted);
+            skid->sites_sorted = skid->sites.len;
+        }
+        struct skid_site *site = site_in_turn(skid, &skid->sites.items[skid->sites_done++]);
+        if (!site->examined)
+            arrival_examine(skid, site);
+    }
 }
 
 /** The weight of all the junction's arrivals. */
@@ -49,7 +68,8 @@ void weights_total(struct skid *skid)
 {
     skid->weight = 0;
     skid->arrivals.len = 0;
-    sort_by_district(skid);
+    sort_by_district(skid, 0);
+    skid->sites_done = skid->sites_sorted = skid->sites.len;
     precip_vec_each (listed, &skid->sites) {
         struct skid_site *site = site_in_turn(skid, listed);
         if (!site->examined)
