@@ -83,3 +83,17 @@ const struct arch *arch_of_recording(const char *name)
 {
     return *name ? arch_by_name(name) : arch_host();
 }
+
+struct insn_outline outline_by_decoding(const struct arch *arch, struct precip_bytes code)
+{
+    struct insn insn;
+    if (!arch->decode(code, 0, &insn))
+        return (struct insn_outline){.flow = FLOW_STOP, .length = arch->insn_alignment};
+    return (struct insn_outline){.flow = insn.flow,
+                                 .indirect = insn.indirect,
+                                 .padding = insn.op == OP_NOP,
+                                 .slow = insn.cost == COST_SLOW,
+                                 .repeats = insn.interruptible,
+                                 .length = insn.length,
+                                 .target_offset = (int32_t)insn.target};
+}

@@ -107,6 +107,26 @@ struct insn {
     struct memory_ref memory;
 };
 
+/** The members that say what kind an instruction is. They fill one byte, and are copied as `traits`. */
+#define INSN_TRAITS                                                                                                    \
+    union {                                                                                                            \
+        struct {                                                                                                       \
+            uint8_t flow : 3; /* enum insn_flow; bytes that are no instruction read as FLOW_STOP */                    \
+            uint8_t indirect : 1;                                                                                      \
+            uint8_t padding : 1; /* OP_NOP */                                                                          \
+            uint8_t slow : 1;    /* COST_SLOW */                                                                       \
+            uint8_t repeats : 1; /* interruptible */                                                                   \
+        };                                                                                                             \
+        uint8_t traits;                                                                                                \
+    }
+
+/** As much of an instruction as following the flow of control needs. */
+struct insn_outline {
+    INSN_TRAITS;
+    uint8_t length;        /* never 0 */
+    int32_t target_offset; /* from the instruction; valid only for a direct branch, jump or call */
+};
+
 enum truth { TRUTH_NO, TRUTH_YES, TRUTH_UNKNOWN };
 
 /** Masks within REG_FLAGS; 0 for a flag that the architecture lacks. */
@@ -135,11 +155,8 @@ struct arch {
 
     /** False if the bytes hold no valid instruction. */
     bool (*decode)(struct precip_bytes code, uint64_t addr, struct insn *insn);
-    /**
-     * A faster decode, which fills only addr, length, flow, target, indirect, interruptible, whether op is OP_NOP and
-     * whether cost is COST_SLOW. It accepts a few encodings that are invalid.
-     */
-    bool (*scan)(struct precip_bytes code, uint64_t addr, struct insn *insn);
+    /** Far faster, for reading whole functions. It accepts a few encodings that are invalid. */
+    struct insn_outline (*outline)(struct precip_bytes code);
     /** The instruction as objdump spells it, with one space after the mnemonic and a direct target in bare hex. */
     void (*format)(struct precip_bytes code, uint64_t addr, char *text, size_t size);
     /** Whether a FLOW_BRANCH goes to its target, or an OP_SELECT picks src[0], given the registers after it. */

@@ -39,6 +39,11 @@ static void load_regs(const struct sample_regs *sampled, struct regs *regs)
     regs_load(sampled, numbers, PRECIP_COUNT(numbers), regs);
 }
 
+static struct insn_outline outline(struct precip_bytes code)
+{
+    return outline_by_decoding(&arch_arm64, code);
+}
+
 const struct arch arch_arm64 = {
     .name = "aarch64",
     .elf_machine = EM_AARCH64,
@@ -57,7 +62,7 @@ const struct arch arch_arm64 = {
     .code_address_mask = (UINT64_C(1) << 48) - 1,
     .flags = {NEGATIVE, ZERO, CARRY, OVERFLOW, .carry_is_borrow = false},
     .decode = arm64_decode,
-    .scan = arm64_decode,
+    .outline = outline,
     .format = arm64_format,
     .branch_taken = branch_taken,
     .load_regs = load_regs,

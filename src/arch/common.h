@@ -29,5 +29,7 @@ static inline enum truth truth_of(bool fact)
     return fact ? TRUTH_YES : TRUTH_NO;
 }
 
+struct insn_outline outline_by_decoding(const struct arch *arch, struct precip_bytes code);
+
 /** `numbers` gives our number for each of perf's, or REG_NONE. */
 void regs_load(const struct sample_regs *sampled, const uint8_t *numbers, size_t count, struct regs *regs);

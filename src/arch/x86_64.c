@@ -15,6 +15,13 @@ enum {
     RESUME = 1 << 16
 };
 
+const uint8_t x86_reg_numbers[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15};
+
+bool x86_decode(struct precip_bytes code, uint64_t addr, struct insn *insn)
+{
+    return x86_decode_common(code, addr, insn) || x86_decode_any(code, addr, insn);
+}
+
 static bool condition_holds(unsigned condition, uint64_t flags)
 {
     bool less = !(flags & SIGN) != !(flags & OVERFLOW);
@@ -62,7 +69,7 @@ const struct arch arch_x86_64 = {
     .code_address_mask = UINT64_MAX,
     .flags = {SIGN, ZERO, CARRY, OVERFLOW, PARITY, ADJUST, RESUME, .carry_is_borrow = true},
     .decode = x86_decode,
-    .scan = x86_scan,
+    .outline = x86_outline,
     .format = x86_format,
     .branch_taken = branch_taken,
     .load_regs = load_regs,

@@ -26,15 +26,14 @@ static bool is_high_byte(ZydisRegister reg)
 
 static uint8_t number_of(ZydisRegister reg)
 {
-    static const uint8_t by_encoding[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15};
     if (reg == ZYDIS_REGISTER_NONE)
         return REG_NONE;
     if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_BL)
-        return by_encoding[reg - ZYDIS_REGISTER_AL];
+        return x86_reg_numbers[reg - ZYDIS_REGISTER_AL];
     if (reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_R15B)
-        return by_encoding[reg - ZYDIS_REGISTER_AH];
+        return x86_reg_numbers[reg - ZYDIS_REGISTER_AH];
     if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15)
-        return by_encoding[(reg - ZYDIS_REGISTER_AX) % sizeof(by_encoding)];
+        return x86_reg_numbers[(reg - ZYDIS_REGISTER_AX) % sizeof(x86_reg_numbers)];
     return reg == ZYDIS_REGISTER_RIP ? REG_PC : REG_OTHER;
 }
 
@@ -300,15 +299,7 @@ static enum insn_cost cost_of(const ZydisDecodedInstruction *parsed, const struc
     }
 }
 
-/* No processor fuses an instruction that writes memory, or that has both a memory operand and an immediate. */
-static bool is_fusible(const struct insn *insn)
-{
-    bool suits =
-        insn->op == OP_COMPARE || insn->op == OP_TEST || insn->op == OP_ADD || insn->op == OP_SUB || insn->op == OP_AND;
-    return suits && !insn->memory.writes && !(insn->memory.reads && insn->src[1].kind == OPERAND_IMMEDIATE);
-}
-
-bool x86_decode(struct precip_bytes code, uint64_t addr, struct insn *insn)
+bool x86_decode_any(struct precip_bytes code, uint64_t addr, struct insn *insn)
 {
     struct x86_decoded decoded;
     if (!x86_parse(code, &decoded))
@@ -327,7 +318,7 @@ bool x86_decode(struct precip_bytes code, uint64_t addr, struct insn *insn)
         insn->regs_written |= reg_bit(RAX);
     insn->interruptible =
         decoded.insn.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
-    insn->fusible = is_fusible(insn);
+    insn->fusible = x86_is_fusible(insn);
     insn->cost = cost_of(&decoded.insn, insn);
     return true;
 }

@@ -85,7 +85,7 @@ static void append_recorded_calls(struct refiner *refiner, struct space *space, 
     for (size_t i = 0; i < sample->branch_count; i++) {
         struct code code = space_resolve(space, sample->branches[i].from, record->time_ns);
         struct insn call;
-        bool decoded = code.binary && arch->scan(binary_bytes(code.binary, code.addr), code.addr, &call);
+        bool decoded = code.binary && arch->decode(binary_bytes(code.binary, code.addr), code.addr, &call);
         precip_vec_push(&refiner->chain, sample->branches[i].from + (decoded ? call.length : 1));
     }
     if (sample->branch_count && sample->branch_count == refiner->plan->context->hardware.branch_depth)

@@ -54,22 +54,6 @@ static void sort_transfers(struct routine *routine, struct chunk *chunks)
     }
 }
 
-static struct step scan_step(const struct arch *arch, struct precip_bytes bytes, size_t index, size_t offset)
-{
-    struct insn insn;
-    if (!arch->scan((struct precip_bytes){bytes.data + offset, bytes.size - offset}, 0, &insn))
-        return (struct step){index, offset, .length = arch->insn_alignment, .flow = FLOW_STOP};
-    return (struct step){index,
-                         offset,
-                         insn.length,
-                         insn.flow,
-                         insn.indirect,
-                         .padding = insn.op == OP_NOP,
-                         .slow = insn.cost == COST_SLOW,
-                         .repeats = insn.interruptible,
-                         .target_offset = (int32_t)insn.target};
-}
-
 /** Fills the flow's `swept` and `swept_transfers`, and the chunks. */
 static void sweep(struct flow *flow, struct precip_bytes bytes, size_t size, struct chunk *chunks)
 {
@@ -78,10 +62,15 @@ static void sweep(struct flow *flow, struct precip_bytes bytes, size_t size, str
     precip_vec_reserve(&flow->swept, size);
     precip_vec_reserve(&flow->swept_transfers, size);
     struct step *steps = flow->swept.items;
+    __auto_type outline_of = flow->arch->outline;
     uint32_t *transfer = flow->swept_transfers.items, count = 0;
     for (size_t offset = 0; offset < size; count++) {
-        struct step step = scan_step(flow->arch, bytes, count, offset);
-        steps[count] = step;
+        struct insn_outline step = outline_of((struct precip_bytes){bytes.data + offset, bytes.size - offset});
+        steps[count] = (struct step){.traits = step.traits,
+                                     .length = step.length,
+                                     .index = count,
+                                     .offset = offset,
+                                     .target_offset = step.target_offset};
         *transfer = count;
         transfer += transferring >> step.flow & 1;
         chunks[offset / CHUNK_BYTES].starts |= 1U << offset % CHUNK_BYTES;

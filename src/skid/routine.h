@@ -11,21 +11,17 @@ enum {
 };
 
 struct step {
+    INSN_TRAITS;
+    uint64_t length : 4;
     uint64_t index : ROUTINE_OFFSET_BITS;  /* in its routine */
     uint64_t offset : ROUTINE_OFFSET_BITS; /* from the routine's start */
-    uint64_t length : 4;
-    uint64_t flow : 3; /* enum insn_flow; bytes that are no instruction read as FLOW_STOP */
-    uint64_t indirect : 1;
-    uint64_t padding : 1;
-    uint64_t slow : 1;      /* COST_SLOW */
-    uint64_t repeats : 1;   /* an interrupt can come in the middle of it, as with `rep` */
-    uint64_t is_target : 1; /* of a jump in its routine, or of one that has been linked */
-    uint64_t has_links : 1; /* its notes list those jumps */
-    uint64_t has_table : 1; /* an indirect jump that is linked to all its targets */
-    uint64_t labelled : 1;  /* a jump table or a table of labels names it */
-    uint64_t sampled : 1;   /* its notes have sites */
-    int32_t target_offset;  /* from the instruction, for a direct branch, jump or call */
-    uint32_t notes;         /* their place among the flow's; 0 for none */
+    uint64_t is_target : 1;                /* of a jump in its routine, or of one that has been linked */
+    uint64_t has_links : 1;                /* its notes list those jumps */
+    uint64_t has_table : 1;                /* an indirect jump that is linked to all its targets */
+    uint64_t labelled : 1;                 /* a jump table or a table of labels names it */
+    uint64_t sampled : 1;                  /* its notes have sites */
+    int32_t target_offset;                 /* from the instruction; valid only for a direct branch, jump or call */
+    uint32_t notes;                        /* their place among the flow's; 0 for none */
 };
 
 struct link {

@@ -264,7 +264,7 @@ struct rule rule_from_entry_point(const struct arch *arch, struct code code)
     if (!addr || code.addr - addr > MAX_START_BYTES)
         return (struct rule){.kind = RULE_NONE};
     precip_autofree Dwarf_Frame *described = binary_cfi_at(code.binary, addr);
-    while (!described && addr != called && arch->scan(binary_bytes(code.binary, addr), addr, &insn)) {
+    while (!described && addr != called && arch->decode(binary_bytes(code.binary, addr), addr, &insn)) {
         if (code.addr - addr < insn.length)
             return (struct rule){.kind = RULE_ROOT};
         if ((insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL) || (called && insn.op == OP_NOP))

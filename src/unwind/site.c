@@ -17,14 +17,14 @@ void sites_fini(struct sites *sites)
     sites->arena = (struct precip_arena){0};
 }
 
-static bool scan_at(const struct arch *arch, struct binary *binary, uint64_t addr, struct insn *insn)
+static bool decode_at(const struct arch *arch, struct binary *binary, uint64_t addr, struct insn *insn)
 {
-    return arch->scan(binary_bytes(binary, addr), addr, insn);
+    return arch->decode(binary_bytes(binary, addr), addr, insn);
 }
 
 static bool call_of_length(const struct arch *arch, struct code after, unsigned length, struct insn *call)
 {
-    return length % arch->insn_alignment == 0 && scan_at(arch, after.binary, after.addr - length, call) &&
+    return length % arch->insn_alignment == 0 && decode_at(arch, after.binary, after.addr - length, call) &&
            call->length == length && call->flow == FLOW_CALL;
 }
 
@@ -72,7 +72,7 @@ static void describe_planted(struct sites *sites, struct code code, struct site 
     site->arrival = ARRIVED_BY_MISTAKE;
     if (function && function->start == code.addr)
         site->arrival = ARRIVED_AT_ENTRY;
-    else if (function && scan_at(sites->arch, code.binary, function->start, &first) &&
+    else if (function && decode_at(sites->arch, code.binary, function->start, &first) &&
              function->start + first.length == code.addr &&
              strstr(binary_symbol_raw_name(code.binary, function), "runtime.goexit"))
         site->arrival = ARRIVED_UNCHECKED;
@@ -151,7 +151,7 @@ const struct site *sites_get(struct sites *sites, struct code code, bool interru
 static bool forwards(const struct arch *arch, struct binary *binary, uint64_t addr, int branches_left)
 {
     struct insn insn;
-    for (int i = 0; i < MAX_FORWARDER_INSNS && scan_at(arch, binary, addr, &insn); i++) {
+    for (int i = 0; i < MAX_FORWARDER_INSNS && decode_at(arch, binary, addr, &insn); i++) {
         if (insn.flow == FLOW_RETURN || (insn.flow == FLOW_JUMP && insn.indirect))
             return insn.flow == FLOW_JUMP;
         if (insn.flow == FLOW_CALL)

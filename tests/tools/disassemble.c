@@ -7,13 +7,15 @@
 
 static void print(const struct arch *arch, struct precip_bytes code, uint64_t addr)
 {
-    struct insn insn, scanned;
+    struct insn insn;
     char text[256];
-    if (!arch->decode(code, addr, &insn) || !arch->scan(code, addr, &scanned)) {
+    if (!arch->decode(code, addr, &insn)) {
         puts("null");
         return;
     }
-    if (scanned.length != insn.length || scanned.flow != insn.flow || scanned.target != insn.target)
+    struct insn_outline outline = arch->outline(code);
+    if (outline.length != insn.length || outline.flow != insn.flow ||
+        (insn.target && addr + outline.target_offset != insn.target))
         abort();
     arch->format(code, addr, text, sizeof(text));
     const struct memory_ref *memory = &insn.memory;

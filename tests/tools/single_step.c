@@ -137,7 +137,7 @@ static bool is_sequential(const struct target *target, uint64_t from, uint64_t t
     long words[] = {ptrace(PTRACE_PEEKTEXT, target->pid, from, 0),
                     ptrace(PTRACE_PEEKTEXT, target->pid, from + sizeof(long), 0)};
     struct insn insn;
-    return target->arch->scan((struct precip_bytes){(const uint8_t *)words, sizeof(words)}, from, &insn) &&
+    return target->arch->decode((struct precip_bytes){(const uint8_t *)words, sizeof(words)}, from, &insn) &&
            to == from + insn.length;
 }
 

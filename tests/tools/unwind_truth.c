@@ -125,7 +125,7 @@ static void follow(struct checker *checker, uint64_t steps)
         uint8_t code[MAX_INSN_BYTES];
         uint64_t pc = stop.pc, sp = stop.sp;
         struct precip_bytes bytes = {code, precip_tracee_read(checker->pid, pc, code, sizeof(code))};
-        if (!checker->arch->scan(bytes, pc, &insn))
+        if (!checker->arch->decode(bytes, pc, &insn))
             insn.flow = FLOW_NEXT;
         int signal = step(checker->pid, 0);
         if (!signal || (signal != SIGTRAP && !step(checker->pid, signal)))

@@ -99,13 +99,13 @@ TEST(any_bytes_decode_safely)
         const struct arch *arch = arches[round % 2];
         uint64_t words[] = {seeded_random(&seed), seeded_random(&seed)};
         struct precip_bytes code = {(uint8_t *)words, seeded_random(&seed) % sizeof(words)};
-        struct insn insn, scanned;
+        struct insn insn;
         if (!arch->decode(code, words[1], &insn))
             continue;
         assert_in_range(insn.length, 1, code.size);
-        assert_true(arch->scan(code, words[1], &scanned));
-        assert_int_equal(scanned.length, insn.length);
-        assert_int_equal(scanned.flow, insn.flow);
+        struct insn_outline outline = arch->outline(code);
+        assert_int_equal(outline.length, insn.length);
+        assert_int_equal(outline.flow, insn.flow);
         if (insn.dst.kind == OPERAND_REG && insn.dst.reg < REG_GENERAL)
             assert_true(insn.regs_written & reg_bit(insn.dst.reg));
     }

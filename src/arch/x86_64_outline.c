@@ -10,36 +10,38 @@ enum immediate_size { USUAL, NARROW, WIDE, IMMEDIATE_SIZES };
 
 /** What follows an opcode, and what the instruction does. */
 struct form {
+    INSN_TRAITS;
     uint8_t immediate[IMMEDIATE_SIZES]; /* its bytes, or those of a branch's offset */
-    bool has_modrm, relative;
-    uint8_t flow, op;
-    bool known;
+    uint8_t modrm_mask;                 /* all ones if there is such a byte */
+    uint8_t offset_shift;               /* that extends the offset's sign */
+    uint16_t known;
 };
 
 #define FORM(usual, narrow, wide, ...)                                                                                 \
     {                                                                                                                  \
-        {usual, narrow, wide}, .known = true, __VA_ARGS__                                                              \
+        .immediate = {usual, narrow, wide}, .known = true, __VA_ARGS__                                                 \
     }
+#define MODRM .modrm_mask = UINT8_MAX
 
 static const struct form forms[INT8_MAX + 1] = {
     ['-'] = FORM(0, 0, 0),
     ['b'] = FORM(1, 1, 1),
     ['z'] = FORM(4, 2, 4),
     ['v'] = FORM(4, 2, 8),
-    ['m'] = FORM(0, 0, 0, .has_modrm = true),
-    ['B'] = FORM(1, 1, 1, .has_modrm = true),
-    ['Z'] = FORM(4, 2, 4, .has_modrm = true),
-    ['n'] = FORM(0, 0, 0, .op = OP_NOP),
-    ['N'] = FORM(0, 0, 0, .op = OP_NOP, .has_modrm = true),
+    ['m'] = FORM(0, 0, 0, MODRM),
+    ['B'] = FORM(1, 1, 1, MODRM),
+    ['Z'] = FORM(4, 2, 4, MODRM),
+    ['n'] = FORM(0, 0, 0, .padding = true),
+    ['N'] = FORM(0, 0, 0, .padding = true, MODRM),
     ['r'] = FORM(0, 0, 0, .flow = FLOW_RETURN),
     ['t'] = FORM(0, 0, 0, .flow = FLOW_STOP),
-    ['i'] = FORM(1, 1, 1, .flow = FLOW_BRANCH, .relative = true),
-    ['I'] = FORM(4, 4, 4, .flow = FLOW_BRANCH, .relative = true),
-    ['j'] = FORM(1, 1, 1, .flow = FLOW_JUMP, .relative = true),
-    ['J'] = FORM(4, 4, 4, .flow = FLOW_JUMP, .relative = true),
-    ['C'] = FORM(4, 4, 4, .flow = FLOW_CALL, .relative = true),
-    ['x'] = FORM(0, 0, 0, .flow = FLOW_JUMP, .has_modrm = true),
-    ['y'] = FORM(0, 0, 0, .flow = FLOW_CALL, .has_modrm = true),
+    ['i'] = FORM(1, 1, 1, .flow = FLOW_BRANCH, .offset_shift = 24),
+    ['I'] = FORM(4, 4, 4, .flow = FLOW_BRANCH),
+    ['j'] = FORM(1, 1, 1, .flow = FLOW_JUMP, .offset_shift = 24),
+    ['J'] = FORM(4, 4, 4, .flow = FLOW_JUMP),
+    ['C'] = FORM(4, 4, 4, .flow = FLOW_CALL),
+    ['x'] = FORM(0, 0, 0, .flow = FLOW_JUMP, .indirect = true, MODRM),
+    ['y'] = FORM(0, 0, 0, .flow = FLOW_CALL, .indirect = true, MODRM),
 };
 
 /* The form of each opcode. `p` is a prefix, `g` depends on more than the opcode, and `.` is left to Zydis. */
@@ -89,7 +91,7 @@ enum {
     STEP_OR_JUMP = 0xff,
 };
 
-enum { REX = 0x40, REX_WIDE = 8, REX_BASE = 1, MAX_PREFIXES = 3, READ_AHEAD = 16 };
+enum { MAX_PREFIXES = 3, READ_AHEAD = 16 };
 
 /* By ModRM byte: its length, with the SIB byte and the displacement. */
 #define EIGHT_TIMES(row) row row row row row row row row
@@ -125,8 +127,8 @@ static char group_form(unsigned opcode, unsigned modrm, unsigned rex)
 }
 
 /** From the end of the prefixes. Opcodes cannot be predicted, so this computes where it could branch. */
-static inline __attribute__((always_inline)) bool scan_opcode(const uint8_t *code, unsigned length,
-                                                              enum immediate_size size, struct insn *insn)
+static inline __attribute__((always_inline)) bool outline_opcode(const uint8_t *code, unsigned length,
+                                                                 enum immediate_size size, struct insn_outline *outline)
 {
     uint64_t ahead;
     memcpy(&ahead, code + length, sizeof(ahead));
@@ -137,26 +139,22 @@ static inline __attribute__((always_inline)) bool scan_opcode(const uint8_t *cod
     unsigned opcode = escaped << 8 | (uint8_t)ahead, operands = ahead >> 8;
     char letter = opcode_forms[opcode];
     const struct form *form = &forms[(int)(letter == 'g' ? group_form(opcode, operands, rex) : letter)];
-    unsigned immediate = form->immediate[rex & REX_WIDE ? WIDE : size];
-    length += has_rex + escaped + 1 + (modrm_length(operands) & -form->has_modrm) + immediate;
-    unsigned unused = (32 - 8 * immediate) % 32;
-    insn->length = length;
-    insn->flow = form->flow;
-    insn->op = form->op;
-    insn->cost = COST_CHEAP;
-    insn->indirect = form->has_modrm & (form->flow != FLOW_NEXT);
-    insn->interruptible = false;
-    insn->target = (insn->addr + length + ((int32_t)(operands << unused) >> unused)) & -(uint64_t)form->relative;
+    length += has_rex + escaped + 1 + (modrm_length(operands) & form->modrm_mask) +
+              form->immediate[rex & REX_WIDE ? WIDE : size];
+    outline->traits = form->traits;
+    outline->length = length;
+    outline->target_offset = (int32_t)(length + ((int32_t)(operands << form->offset_shift) >> form->offset_shift));
     return form->known;
 }
 
 /** With prefixes, or near the end of the code. */
-static __attribute__((noinline)) bool scan_with_care(struct precip_bytes code, struct insn *insn)
+static __attribute__((noinline)) struct insn_outline outline_with_care(struct precip_bytes code)
 {
     uint8_t padded[READ_AHEAD] = {0};
-    if (!code.size)
-        return false;
-    memcpy(padded, code.data, MIN(code.size, sizeof(padded)));
+    if (code.size >= sizeof(padded))
+        memcpy(padded, code.data, sizeof(padded));
+    else if (code.size)
+        memcpy(padded, code.data, code.size);
     enum immediate_size size = USUAL;
     bool repeats = false;
     unsigned length = 0;
@@ -165,13 +163,16 @@ static __attribute__((noinline)) bool scan_with_care(struct precip_bytes code, s
         repeats |= padded[length] == REP || padded[length] == REPNE;
     }
     bool is_escaped = padded[length + ((padded[length] & 0xf0) == REX)] == ESCAPE;
-    if ((is_escaped || !repeats) && scan_opcode(padded, length, size, insn))
-        return insn->length <= code.size;
-    return x86_decode(code, insn->addr, insn);
+    struct insn_outline outline;
+    if ((is_escaped || !repeats) && outline_opcode(padded, length, size, &outline) && outline.length <= code.size)
+        return outline;
+    return outline_by_decoding(&arch_x86_64, code);
 }
 
-bool x86_scan(struct precip_bytes code, uint64_t addr, struct insn *insn)
+struct insn_outline x86_outline(struct precip_bytes code)
 {
-    insn->addr = addr;
-    return (code.size >= READ_AHEAD && scan_opcode(code.data, 0, USUAL, insn)) || scan_with_care(code, insn);
+    struct insn_outline outline = {0};
+    if (code.size >= READ_AHEAD && outline_opcode(code.data, 0, USUAL, &outline))
+        return outline;
+    return outline_with_care(code);
 }
