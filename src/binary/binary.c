@@ -83,7 +83,14 @@ static const struct symbol_table *functions(struct binary *binary)
 
 const struct symbol *binary_symbol_at(struct binary *binary, uint64_t addr)
 {
-    return symbol_table_at(functions(binary), addr);
+    enum { RECENT_BYTES = 256 };
+    const struct symbol_table *table = functions(binary);
+    uint32_t *recent = &binary->store->recent_functions[addr / RECENT_BYTES % RECENT_FUNCTIONS];
+    if (*recent < table->len && addr - table->items[*recent].start < table->items[*recent].size)
+        return &table->items[*recent];
+    const struct symbol *symbol = symbol_table_at(table, addr);
+    *recent = symbol ? symbol - table->items : 0;
+    return symbol;
 }
 
 const struct symbol *binary_symbols(struct binary *binary, size_t *count)

@@ -66,6 +66,8 @@ struct binary {
     bool is_in_memory; /* kernel code that /proc/kcore still holds */
 };
 
+enum { RECENT_FUNCTIONS = 4096 };
+
 struct binary_store {
     struct binary_options options;
     struct origin origin;
@@ -90,6 +92,7 @@ struct binary_store {
     struct running_kernel *kernel;
     struct kallsyms given_kallsyms;
     struct debuginfod *debuginfod;
+    uint32_t recent_functions[RECENT_FUNCTIONS]; /* by address: positions in whichever table was searched */
 };
 
 /** True the first time that it is asked for this part. */

@@ -1,6 +1,6 @@
 #include "profile/classify.h"
 
-enum { FEWEST_SETS = 1 << 8, MOST_SETS = 1 << 15, FILE_BYTES_A_SET = 256, SPOT_WAYS = 2 };
+enum { FEWEST_SETS = 1 << 8, MOST_SETS = 1 << 15, FILE_BYTES_A_SET = 256, SPOT_WAYS = 2, LONGEST_RUN = 1024 };
 
 /* An address as one thread saw it while its mappings stood still. A set of them fills one cache line. */
 struct spot {
@@ -14,6 +14,8 @@ struct spot {
     uint16_t uncounted;   /* samples of the event's usual period that the tally still lacks */
     uint8_t differs_from; /* samples with less evidence than this all belong to the tally */
 };
+
+_Static_assert(SKID_WORK_INTERVAL % LONGEST_RUN == 0, "a run ends where correction works ahead");
 
 static struct skid_sighting observe(struct profile_source *source, const struct record *record, const struct task *task,
                                     place_id raw)
@@ -228,7 +230,10 @@ void classify_count(struct profile_source *source, const struct record *record)
 struct run {
     struct gists gists;
     size_t hard_count;
-    uint16_t hard[SKID_WORK_INTERVAL];
+    struct hard_sample {
+        const struct spot *spot; /* only a hint, since spots move */
+        size_t position;
+    } hard[LONGEST_RUN];
 };
 
 static void count_easy_samples(struct profile_source *source, struct run *run)
@@ -236,7 +241,7 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
     enum { SPOTS_AHEAD = 16, GISTS_AHEAD = 64 };
     const struct spot_table spots = source->spots;
     const struct gist *gist = run->gists.items, *end = gist + run->gists.len;
-    uint16_t *hard = run->hard;
+    struct hard_sample *hard = run->hard;
     while (gist < end && gist->evidence != EVIDENCE_UNREAD) {
         const struct task task = *task_of(source, gist->pid, gist->tid);
         do {
@@ -252,7 +257,7 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
             }
             if (gist->evidence == EVIDENCE_UNREAD)
                 break;
-            *hard++ = gist - run->gists.items;
+            *hard++ = (struct hard_sample){spot, gist - run->gists.items};
             /* The samples of a tally are dealt their lots in turn, so later ones must wait behind this. */
             if (spot)
                 spot->differs_from = EVIDENCE_NONE;
@@ -262,18 +267,17 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
     run->hard_count = hard - run->hard;
 }
 
-static void prefetch_hard_gist(struct profile_source *source, struct gists gists, size_t position)
+static void prefetch_hard_gist(struct profile_source *source, struct gists gists, struct hard_sample hard)
 {
-    const struct gist *gist = &gists.items[position];
-    reader_prefetch(source->reader, position);
-    const struct task *task = tasks_get(source->tasks, gist->pid, gist->tid);
-    struct spot_key key = key_of(gist, task);
-    const struct spot *spot = find_spot(source->spots, &key);
+    const struct gist *gist = &gists.items[hard.position];
+    const struct spot *spot = hard.spot;
+    reader_prefetch(source->reader, hard.position);
     if (spot) {
         __builtin_prefetch(&source->tallies.map.items[spot->tally]);
         __builtin_prefetch(source->sites.len ? source->sites.items[spot->raw] : NULL);
     } else if ((gist->kind & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
-        names_prefetch_place(source->profile->names, space_resolve(task->space, gist->ip, 0));
+        struct space *space = tasks_get(source->tasks, gist->pid, gist->tid)->space;
+        names_prefetch_place(source->profile->names, space_resolve(space, gist->ip, 0));
     }
 }
 
@@ -284,7 +288,7 @@ static void count_hard_samples(struct profile_source *source, const struct run *
         if (i < run->hard_count)
             prefetch_hard_gist(source, run->gists, run->hard[i]);
         if (i >= AHEAD)
-            count_record(source, reader_peek(source->reader, run->hard[i - AHEAD]));
+            count_record(source, reader_peek(source->reader, run->hard[i - AHEAD].position));
     }
 }
 
@@ -304,7 +308,7 @@ static void note_last_times(struct profile_source *source, struct gists gists)
 void classify_count_gists(struct profile_source *source)
 {
     for (struct run run;;) {
-        run.gists = reader_gists(source->reader, SKID_WORK_INTERVAL - source->samples % SKID_WORK_INTERVAL);
+        run.gists = reader_gists(source->reader, LONGEST_RUN - source->samples % LONGEST_RUN);
         count_easy_samples(source, &run);
         if (!run.gists.len)
             return;

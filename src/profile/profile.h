@@ -5,7 +5,7 @@
 #include "profile/names.h"
 #include "skid/skid.h"
 
-/** Samples that agree in everything here. */
+/** Samples that agree in everything here. Several hits may be alike. */
 struct hit {
     uint32_t event;
     thread_id thread;

@@ -4,56 +4,69 @@
 /* The part of a hit before its weight. */
 static const size_t HIT_IDENTITY = offsetof(struct hit, confidence) + sizeof(float);
 
-struct settling {
-    struct profile *profile;
-    struct precip_index index;
-};
-
-static void add_hit(struct settling *settling, const struct hit *hit, bool exact)
+static void count_exact(struct profile *profile, const struct hit *hit, const struct tally_key *key)
 {
-    struct profile *profile = settling->profile;
-    uint32_t hash = precip_hash(hit, HIT_IDENTITY);
-    profile->events.items[hit->event].exact_samples += exact ? hit->samples : 0;
-    precip_index_each (id, &settling->index, hash) {
-        struct hit *same = &profile->hits.items[id];
-        if (!memcmp(same, hit, HIT_IDENTITY)) {
-            same->samples += hit->samples;
-            same->period += hit->period;
-            return;
-        }
-    }
-    precip_index_add(&settling->index, hash, profile->hits.len);
-    precip_vec_push(&profile->hits, *hit);
+    profile->events.items[hit->event].exact_samples += key->exact ? hit->samples : 0;
 }
 
-static void add_tally(struct settling *settling, struct profile_source *source, const struct tally *tally)
+static void add_tally(struct profile_source *source, const struct tally *tally)
 {
     struct skid_verdict verdict;
-    struct hit hit = {0};
-    for (unsigned lot = 0; lot < SKID_LOTS; lot++) {
-        struct weight weight = tally_weight_of_lot(tally, lot);
-        if (!weight.samples)
-            continue;
-        if (hit.samples && lot >= verdict.next_lot) {
-            add_hit(settling, &hit, tally->key.exact);
-            hit.samples = 0;
-        }
-        if (!hit.samples)
-            hit = source_correct(source, &(struct portion_key){tally->key, STACK_EMPTY, -1, lot}, &verdict);
-        hit.samples += weight.samples;
-        hit.period += weight.period;
+    for (unsigned lot = 0; tally->samples && lot < SKID_LOTS; lot = verdict.next_lot) {
+        struct hit hit = source_correct(source, &(struct portion_key){tally->key, STACK_EMPTY, -1, lot}, &verdict);
+        struct weight weight = tally_weight_of_lots(tally, lot, verdict.next_lot);
+        hit.samples = weight.samples;
+        hit.period = weight.period;
+        count_exact(source->profile, &hit, &tally->key);
+        if (hit.samples)
+            precip_vec_push(&source->profile->hits, hit);
     }
-    if (hit.samples)
-        add_hit(settling, &hit, tally->key.exact);
 }
 
-static void add_portion(struct settling *settling, struct profile_source *source, const struct portion *portion)
+static void add_tallies(struct profile_source *source)
 {
+    enum { AHEAD = 8 };
+    const struct tally *tallies = source->tallies.map.items;
+    size_t count = source->tallies.map.len;
+    precip_vec_reserve(&source->profile->hits, count + count / 4);
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count && tallies[i + AHEAD].key.observation != UNOBSERVED)
+            names_prefetch_place(source->profile->names,
+                                 skid_guess_blamed(source->skid, tallies[i + AHEAD].key.observation));
+        add_tally(source, &tallies[i]);
+    }
+}
+
+/* Most of a stack's lots get the same verdict, and become one hit. */
+static void add_portion(struct profile_source *source, const struct portion *portion, struct precip_index *index)
+{
+    struct profile *profile = source->profile;
     struct skid_verdict verdict;
     struct hit hit = source_correct(source, &portion->key, &verdict);
     hit.samples = portion->weight.samples;
     hit.period = portion->weight.period;
-    add_hit(settling, &hit, portion->key.tally.exact);
+    count_exact(profile, &hit, &portion->key.tally);
+    uint32_t hash = precip_hash(&hit, HIT_IDENTITY);
+    precip_index_each (id, index, hash) {
+        struct hit *same = &profile->hits.items[id];
+        if (!memcmp(same, &hit, HIT_IDENTITY)) {
+            same->samples += hit.samples;
+            same->period += hit.period;
+            return;
+        }
+    }
+    precip_index_add(index, hash, profile->hits.len);
+    precip_vec_push(&profile->hits, hit);
+}
+
+static void add_portions(struct profile_source *source)
+{
+    precip_scoped(precip_index_fini) struct precip_index index = {0};
+    precip_vec_each (portion, &source->tallies.portions)
+        if (portion->weight.samples)
+            add_portion(source, portion, &index);
+    if (source->reader)
+        precip_map_fini(&source->tallies.portions);
 }
 
 /* Recorders restate the rings' losses as a final count for each event, which is better where it is complete. */
@@ -69,21 +82,17 @@ static void add_losses(const struct profile_source *source)
             by_count >= from_rings ? event->lost_by_count : event->lost_from_ring;
 }
 
-static void settle_source(struct settling *settling, struct profile_source *source)
+static void settle_source(struct profile_source *source)
 {
     precip_vec_each (tally, &source->tallies.map)
         if (tally->samples && tally->key.observation != UNOBSERVED)
             skid_add_weight(source->skid, tally->key.observation, tally->samples);
     skid_solve(source->skid);
     add_losses(source);
-
-    precip_vec_each (portion, &source->tallies.portions)
-        if (portion->weight.samples)
-            add_portion(settling, source, portion);
-    for (size_t i = 0; !source->in_portions && i < source->tallies.map.len; i++)
-        add_tally(settling, source, &source->tallies.map.items[i]);
-    if (source->reader)
-        precip_map_fini(&source->tallies.portions);
+    if (source->in_portions)
+        add_portions(source);
+    else
+        add_tallies(source);
 }
 
 static void add_up_events(struct profile *profile)
@@ -104,7 +113,6 @@ static void add_up_events(struct profile *profile)
 
 void profile_settle(struct profile *profile)
 {
-    struct settling settling = {.profile = profile};
     profile->hits.len = 0;
     precip_vec_each (event, &profile->events) {
         event->samples = event->period = event->exact_samples = event->lost = 0;
@@ -112,7 +120,6 @@ void profile_settle(struct profile *profile)
         memset(event->samples_by_stack_end, 0, sizeof(event->samples_by_stack_end));
     }
     precip_vec_each (source, &profile->sources)
-        settle_source(&settling, *source);
-    precip_index_fini(&settling.index);
+        settle_source(*source);
     add_up_events(profile);
 }

@@ -2,7 +2,7 @@
 
 /* Spreads a short run of samples over the whole range of lots. It is its own inverse. */
 enum { STRIDE = 7 };
-_Static_assert(STRIDE *STRIDE % SKID_LOTS == 1, "tally_weight_of_lot undoes the stride by taking it again");
+_Static_assert(STRIDE *STRIDE % SKID_LOTS == 1, "weight_of_lot undoes the stride by taking it again");
 
 void tallies_fini(struct tallies *tallies)
 {
@@ -26,7 +26,7 @@ unsigned tally_lot_at(const struct tally *tally, uint64_t turn)
     return (tally->first_lot + turn * STRIDE) % SKID_LOTS;
 }
 
-struct weight tally_weight_of_lot(const struct tally *tally, unsigned lot)
+static struct weight weight_of_lot(const struct tally *tally, unsigned lot)
 {
     unsigned first_turn = (lot + SKID_LOTS - tally->first_lot) * STRIDE % SKID_LOTS;
     uint64_t samples = tally->samples / SKID_LOTS + (first_turn < tally->samples % SKID_LOTS);
@@ -35,11 +35,21 @@ struct weight tally_weight_of_lot(const struct tally *tally, unsigned lot)
     return (struct weight){samples, tally->period_by_lot ? tally->period_by_lot[lot] : samples * tally->period};
 }
 
+struct weight tally_weight_of_lots(const struct tally *tally, unsigned first, unsigned end)
+{
+    if (end - first == SKID_LOTS && !tally->period_by_lot)
+        return (struct weight){tally->samples, tally->samples * tally->period};
+    struct weight sum = {0};
+    for (unsigned lot = first; lot < end; lot++)
+        weight_add(&sum, weight_of_lot(tally, lot));
+    return sum;
+}
+
 static void keep_periods_by_lot(struct tallies *tallies, struct tally *tally)
 {
     uint64_t *periods = precip_arena_alloc(&tallies->arena, SKID_LOTS * sizeof(*periods));
     for (unsigned lot = 0; lot < SKID_LOTS; lot++)
-        periods[lot] = tally_weight_of_lot(tally, lot).period;
+        periods[lot] = weight_of_lot(tally, lot).period;
     tally->period_by_lot = periods;
 }
 

@@ -63,7 +63,8 @@ void tally_add(struct tallies *tallies, struct tally *tally, uint64_t samples, u
 /** The lot of the tally's sample at this position. */
 unsigned tally_lot_at(const struct tally *tally, uint64_t turn);
 
-struct weight tally_weight_of_lot(const struct tally *tally, unsigned lot);
+/** Of the lots from `first` up to `end`. */
+struct weight tally_weight_of_lots(const struct tally *tally, unsigned first, unsigned end);
 
 /** Scales every tally and portion. */
 void tallies_scale(struct tallies *tallies, double factor);

@@ -1,9 +1,8 @@
 #include "skid/clue.h"
 
-void reg_layout_update(struct reg_layout *layout, const struct arch *arch, uint64_t abi, uint64_t mask)
+__attribute__((noinline)) static void reg_layout_make(struct reg_layout *layout, const struct arch *arch, uint64_t abi,
+                                                      uint64_t mask)
 {
-    if (layout->mask == mask && layout->abi == abi && layout->arch == arch)
-        return;
     uint64_t slots[64];
     for (size_t i = 0; i < 64; i++)
         slots[i] = i;
@@ -12,6 +11,12 @@ void reg_layout_update(struct reg_layout *layout, const struct arch *arch, uint6
     *layout = (struct reg_layout){arch, abi, mask, .known = regs.known};
     for (unsigned reg = 0; reg < REG_COUNT; reg++)
         layout->slot[reg] = regs_has(&regs, reg) ? regs.value[reg] : 0;
+}
+
+void reg_layout_update(struct reg_layout *layout, const struct arch *arch, uint64_t abi, uint64_t mask)
+{
+    if (layout->mask != mask || layout->abi != abi || layout->arch != arch)
+        reg_layout_make(layout, arch, abi, mask);
 }
 
 struct witness witness_of(struct reg_layout *layout, const struct arch *arch, const struct record *record)

@@ -17,6 +17,7 @@ struct flow *flow_new(struct binary *binary, struct precip_arena *arena)
     flow->binary = binary;
     flow->arch = arch;
     flow->arena = arena;
+    flow->first_stamp = 1;
     return flow;
 }
 

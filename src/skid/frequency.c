@@ -34,13 +34,12 @@ static float block_frequency(struct step *step, uint32_t event)
 
 float frequency_of(struct step *step, uint32_t event)
 {
-    struct skid_site *site = step_site(step, event);
-    if (!site)
-        return block_frequency(step, event);
-    if (!site->has_frequency)
-        site->frequency = block_frequency(step, event);
-    site->has_frequency = true;
-    return site->frequency;
+    struct step_notes *notes = step_notes(step);
+    uint32_t stamp = step_routine(step)->flow->first_stamp + event;
+    if (notes->frequency_stamp != stamp)
+        notes->frequency = block_frequency(step, event);
+    notes->frequency_stamp = stamp;
+    return notes->frequency;
 }
 
 bool frequency_shows_stall(const struct arrival *arrival)

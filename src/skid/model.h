@@ -125,12 +125,10 @@ struct skid_site {
     bool reads_regs : 1;   /* registers can change the observation */
     bool shows_next : 1;   /* they may show where execution goes next */
     bool reads_caller : 1; /* and so can a return address */
-    bool has_frequency : 1;
-    float usual_weight; /* for the next solve */
+    float usual_weight;    /* for the next solve */
 
     /* The last solve. */
     float weight;
-    float frequency;      /* once `has_frequency` */
     uint32_t first_share; /* these three are the verdict of a straight site */
     uint8_t share_count;  /* 0 if all blame is on the instruction before */
     uint8_t back;         /* the length of that instruction */

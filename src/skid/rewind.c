@@ -305,12 +305,16 @@ static void undo(struct past *past, struct step *step, const struct step *next)
     }
 }
 
-static struct past present(struct rewinder *rewinder)
+static void start_at_present(struct past *past, struct rewinder *rewinder)
 {
-    struct past past = {rewinder, .flags_remain = rewinder->known & reg_bit(REG_FLAGS), .flags_allowed = UINT64_MAX};
-    for (unsigned reg = 0; reg < REG_GENERAL; reg++)
-        past.regs[reg] = rewinder->known & reg_bit(reg) ? (struct term){0, reg, WORD} : unknown;
-    return past;
+    for (unsigned reg = 0; rewinder->present_for != rewinder->known && reg < REG_GENERAL; reg++)
+        rewinder->present[reg] = rewinder->known & reg_bit(reg) ? (struct term){0, reg, WORD} : unknown;
+    rewinder->present_for = rewinder->known;
+    past->rewinder = rewinder;
+    memcpy(past->regs, rewinder->present, sizeof(past->regs));
+    past->flags_remain = rewinder->known & reg_bit(REG_FLAGS);
+    past->flags_allowed = UINT64_MAX;
+    past->clues = 0;
 }
 
 /** Lists all that can run before `step`; 0 if that is not known, or is more than `room`. */
@@ -334,15 +338,15 @@ static size_t list_predecessors(struct step *step, struct step **found, size_t r
     return count;
 }
 
-/** Adds at most `room` paths to the trail. */
-static void follow(struct past past, struct step *step, struct step *next, unsigned depth, size_t room,
+/** Adds at most `room` paths to the trail, and uses `past` up. */
+static void follow(struct past *past, struct step *step, struct step *next, unsigned depth, size_t room,
                    struct trail *trail)
 {
     struct step *earlier[MAX_PATHS];
     size_t count;
     for (;;) {
-        undo(&past, step, next);
-        if (!past.flags_allowed)
+        undo(past, step, next);
+        if (!past->flags_allowed)
             return;
         count = --depth ? list_predecessors(step, earlier, room) : 0;
         if (count != 1)
@@ -351,10 +355,14 @@ static void follow(struct past past, struct step *step, struct step *next, unsig
         step = earlier[0];
     }
     if (!count)
-        trail->paths[trail->count++] = past.clues;
+        trail->paths[trail->count++] = past->clues;
     size_t limit = trail->count + room;
-    for (size_t i = 0; i < count; i++)
-        follow(past, earlier[i], step, depth, (limit - trail->count) / (count - i), trail);
+    for (size_t i = 0; i + 1 < count; i++) {
+        struct past branched = *past;
+        follow(&branched, earlier[i], step, depth, (limit - trail->count) / (count - i), trail);
+    }
+    if (count)
+        follow(past, earlier[count - 1], step, depth, limit - trail->count, trail);
 }
 
 struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned depth, size_t room)
@@ -362,6 +370,8 @@ struct trail rewind_trail(struct rewinder *rewinder, struct step *last, unsigned
     if (last->repeats && last == rewinder->sampled)
         return (struct trail){.count = 1};
     struct trail trail = {0};
-    follow(present(rewinder), last, rewinder->sampled, depth, room, &trail);
+    struct past past;
+    start_at_present(&past, rewinder);
+    follow(&past, last, rewinder->sampled, depth, room, &trail);
     return trail;
 }

@@ -18,6 +18,8 @@ struct rewinder {
     uint64_t known; /* a bit for each register that samples hold; on arm64 the flags are not among them */
     struct clue clues[MAX_CLUES];
     size_t count;
+    struct term present[REG_GENERAL];   /* the registers as a sample has them */
+    uint64_t present_for;               /* the `known` that those were made for */
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
 };
 

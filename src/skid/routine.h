@@ -32,7 +32,10 @@ struct link {
 struct step_notes {
     struct link *inbound;
     const struct insn *insn;
-    struct skid_site *sites; /* the correction's own */
+    /* The correction's own. */
+    struct skid_site *sites;
+    float frequency;
+    uint32_t frequency_stamp; /* for which solve and event */
 };
 
 struct steps {
@@ -77,6 +80,7 @@ struct flow {
     const struct arch *arch;
     PRECIP_VEC(struct step_notes *) note_pages;
     uint32_t note_count;
+    uint32_t first_stamp; /* of the correction's current solve */
     PRECIP_MAP(struct flow_routine {
         uint64_t key; /* its start */
         struct routine *routine;

@@ -199,3 +199,9 @@ struct skid_verdict skid_verdict(const struct skid *skid, observation_id observa
     }
     return verdict;
 }
+
+struct code skid_guess_blamed(const struct skid *skid, observation_id observation)
+{
+    const struct skid_site *site = skid->observed.items[observation].site;
+    return (struct code){site->raw.binary, site->raw.addr - site->back};
+}

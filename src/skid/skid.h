@@ -81,3 +81,5 @@ void skid_add_weight(struct skid *skid, observation_id observation, uint64_t sam
 void skid_solve(struct skid *skid);
 
 struct skid_verdict skid_verdict(const struct skid *skid, observation_id observation, unsigned lot);
+/** For prefetching: what most verdicts of this kind blame. */
+struct code skid_guess_blamed(const struct skid *skid, observation_id observation);

@@ -19,7 +19,7 @@ static void sort_by_district(struct skid *skid, size_t first)
 /* There is time to spare only while few sites are new. */
 void skid_work_ahead(struct skid *skid)
 {
-    enum { SPARE_SITES = 192, WORTH_SORTING = 512 };
+    enum { SPARE_SITES = 144, WORTH_SORTING = 512 };
     size_t arrived = skid->sites.len - skid->sites_seen;
     skid->sites_seen = skid->sites.len;
     for (size_t work = arrived; work < SPARE_SITES; work++) {
@@ -74,11 +74,13 @@ void weights_total(struct skid *skid)
         struct skid_site *site = site_in_turn(skid, listed);
         if (!site->examined)
             arrival_examine(skid, site);
-        site->has_frequency = false;
         site->weight = !site->step      ? 0
                        : site->junction ? enter_junction(skid, site->junction, site->usual_weight)
                                         : site->usual_weight;
         site->usual_weight = 0;
         skid->weight += site->weight;
     }
+    precip_vec_each (flow, &skid->flows)
+        if (*flow)
+            (*flow)->first_stamp += skid->recording->events.len;
 }
