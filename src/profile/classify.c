@@ -60,7 +60,7 @@ static struct task *task_of(struct profile_source *source, int32_t pid, int32_t 
 static void flush_spot(struct profile_source *source, struct spot *spot)
 {
     if (spot->uncounted)
-        tally_add(&source->tallies, &source->tallies.map.items[spot->tally], spot->uncounted,
+        tally_add(&source->tallies, &source->tallies.list.items[spot->tally], spot->uncounted,
                   source->events.items[gist_event(spot->key.kind)].usual_period);
     spot->uncounted = 0;
 }
@@ -88,7 +88,7 @@ static __attribute__((noinline)) void observe_again(struct profile_source *sourc
 {
     struct skid_sighting seen = observe(source, record, task, spot->raw);
     spot->differs_from = seen.differs_from;
-    if (seen.observation == source->tallies.map.items[spot->tally].key.observation)
+    if (seen.observation == source->tallies.list.items[spot->tally].key.observation)
         return;
     flush_spot(source, spot);
     spot->tally = tally_at(source, spot, task->mark - 1, seen.observation);
@@ -150,7 +150,7 @@ void classify_finish(struct profile_source *source)
     size_t count = source->in_portions ? 0 : source->spots.sets * SPOT_WAYS;
     for (size_t i = 0; i < count; i++) {
         if (i + AHEAD < count && source->spots.items[i + AHEAD].uncounted)
-            __builtin_prefetch(&source->tallies.map.items[source->spots.items[i + AHEAD].tally].samples);
+            __builtin_prefetch(&source->tallies.list.items[source->spots.items[i + AHEAD].tally].samples);
         flush_spot(source, &source->spots.items[i]);
     }
     precip_arena_fini(&source->spot_memory);
@@ -190,7 +190,7 @@ static inline void count_at_spot(struct profile_source *source, struct spot *spo
         return;
     }
     flush_spot(source, spot);
-    tally_add(&source->tallies, &source->tallies.map.items[spot->tally], 1, period);
+    tally_add(&source->tallies, &source->tallies.list.items[spot->tally], 1, period);
 }
 
 static void note_time(struct profile_source *source, const struct record *record)
@@ -207,7 +207,7 @@ static void count_record(struct profile_source *source, const struct record *rec
     struct task *task = task_of(source, record->pid, record->tid);
     struct spot *spot = spot_of(source, record, task);
     if (source->in_portions)
-        count_in_portion(source, record, task, &source->tallies.map.items[spot->tally]);
+        count_in_portion(source, record, task, &source->tallies.list.items[spot->tally]);
     else
         count_at_spot(source, spot, record->sample.period);
     note_time(source, record);
@@ -273,7 +273,7 @@ static void prefetch_hard_gist(struct profile_source *source, struct gists gists
     const struct spot *spot = hard.spot;
     reader_prefetch(source->reader, hard.position);
     if (spot) {
-        __builtin_prefetch(&source->tallies.map.items[spot->tally]);
+        __builtin_prefetch(&source->tallies.list.items[spot->tally]);
         __builtin_prefetch(source->sites.len ? source->sites.items[spot->raw] : NULL);
     } else if ((gist->kind & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
         struct space *space = tasks_get(source->tasks, gist->pid, gist->tid)->space;
@@ -324,6 +324,6 @@ struct tally *classify_again(struct profile_source *source, const struct record 
 {
     *task = task_of(source, record->pid, record->tid);
     uint32_t id = spot_of(source, record, *task)->tally;
-    struct tally *tally = &source->tallies.map.items[id];
+    struct tally *tally = &source->tallies.list.items[id];
     return portion_of(source, record, *task, tally, tally->replayed++, portion) ? tally : NULL;
 }

@@ -11,10 +11,12 @@ static void renumber(struct tallies *tallies, const thread_id *threads, const st
 {
     precip_scoped(tallies_fini) struct tallies old = *tallies;
     *tallies = (struct tallies){.seed = old.seed};
-    precip_vec_each (tally, &old.map) {
+    precip_vec_each (tally, &old.list) {
         tally->key.thread = threads[tally->key.thread];
-        if (tally->samples)
-            *precip_map_put(&tallies->map, tally->key, NULL) = *tally;
+        if (!tally->samples)
+            continue;
+        uint32_t id = tallies_intern(tallies, &tally->key, 0);
+        tallies->list.items[id] = *tally;
     }
     precip_vec_each (portion, &old.portions) {
         portion->key.tally.thread = threads[portion->key.tally.thread];
@@ -29,7 +31,7 @@ void profile_forget(struct profile *profile)
     struct profile_source *source = profile->sources.items[0];
     precip_autofree thread_id *threads = precip_alloc(names_thread_count(profile->names), sizeof(*threads));
     precip_autofree stack_id *stacks = precip_alloc(names_stack_count(profile->names), sizeof(*stacks));
-    precip_vec_each (tally, &source->tallies.map)
+    precip_vec_each (tally, &source->tallies.list)
         threads[tally->key.thread] |= tally->samples > 0;
     precip_vec_each (portion, &source->tallies.portions)
         if (portion->weight.samples)

@@ -64,6 +64,14 @@ bool key_list_needs_cpu(const struct key_list *keys)
     return false;
 }
 
+bool key_list_is_coarse(const struct key_list *keys)
+{
+    for (size_t i = 0; i < keys->len; i++)
+        if (!keys->items[i]->is_coarse)
+            return false;
+    return true;
+}
+
 struct precip_error *key_list_add(struct key_list *keys, const struct sort_key *key)
 {
     if (key_list_holds(keys, key))

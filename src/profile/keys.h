@@ -21,7 +21,8 @@ struct sort_key {
     const char *name, *alias; /* as given to --sort; `name` is also the JSON key */
     const char *heading;
     bool needs_cpu, needs_branch;
-    bool is_code; /* it differs from frame to frame of a stack */
+    bool is_coarse; /* it is the same for all instructions of a function */
+    bool is_code;   /* it differs from frame to frame of a stack */
     /** Whether this profile must be replayed to give the value. NULL for never. */
     bool (*needs_replay)(const struct profile *profile);
     /** Says what is amiss, such as why rows are unknown, and the remedy; or NULL. The caller frees. May be NULL itself.
@@ -49,6 +50,7 @@ PRECIP_MUST_USE struct precip_error *sort_key_find(const char *name, const struc
 
 bool key_list_holds(const struct key_list *keys, const struct sort_key *key);
 bool key_list_needs_cpu(const struct key_list *keys);
+bool key_list_is_coarse(const struct key_list *keys);
 
 /** Adds a key, unless it is there. */
 PRECIP_MUST_USE struct precip_error *key_list_add(struct key_list *keys, const struct sort_key *key);

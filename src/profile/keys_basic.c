@@ -14,7 +14,8 @@ static uint64_t comm_value(const struct key_input *input)
     return (uintptr_t)thread_of(input).comm;
 }
 
-const struct sort_key key_comm = {.name = "comm", .heading = "Command", .value = comm_value, .text = key_interned_text};
+const struct sort_key key_comm = {
+    .name = "comm", .heading = "Command", .is_coarse = true, .value = comm_value, .text = key_interned_text};
 
 /* A thread or a process is shown under the last name that it had. */
 static const char *task_text(struct profile *profile, uint64_t value, char buffer[KEY_TEXT_MAX])
@@ -44,15 +45,24 @@ INTEGER_JSON(tid)
 INTEGER_JSON(tgid)
 INTEGER_JSON(cpu)
 
-const struct sort_key key_tid = {
-    .name = "tid", .heading = "    Tid:Command", .value = tid_value, .text = task_text, .json = tid_json};
+const struct sort_key key_tid = {.name = "tid",
+                                 .heading = "    Tid:Command",
+                                 .is_coarse = true,
+                                 .value = tid_value,
+                                 .text = task_text,
+                                 .json = tid_json};
 
 /* As in perf, where a pid is the kernel's word for a thread and a tgid for a process. */
-static const struct sort_key key_pid = {
-    .name = "pid", .heading = "    Pid:Command", .value = tid_value, .text = task_text, .json = pid_json};
+static const struct sort_key key_pid = {.name = "pid",
+                                        .heading = "    Pid:Command",
+                                        .is_coarse = true,
+                                        .value = tid_value,
+                                        .text = task_text,
+                                        .json = pid_json};
 static const struct sort_key key_tgid = {.name = "tgid",
                                          .alias = "process",
                                          .heading = "   Tgid:Command",
+                                         .is_coarse = true,
                                          .value = tgid_value,
                                          .text = task_text,
                                          .json = tgid_json};
@@ -77,6 +87,7 @@ static char *cpu_remedy(struct profile *profile, uint32_t event)
 
 static const struct sort_key key_cpu = {.name = "cpu",
                                         .heading = "CPU",
+                                        .is_coarse = true,
                                         .needs_cpu = true,
                                         .remedy = cpu_remedy,
                                         .value = cpu_value,
@@ -94,8 +105,12 @@ static const char *dso_text(__attribute__((unused)) struct profile *profile, uin
     return dso_name((struct binary *)value);
 }
 
-const struct sort_key key_dso = {
-    .name = "dso", .heading = "Shared Object", .is_code = true, .value = dso_value, .text = dso_text};
+const struct sort_key key_dso = {.name = "dso",
+                                 .heading = "Shared Object",
+                                 .is_coarse = true,
+                                 .is_code = true,
+                                 .value = dso_value,
+                                 .text = dso_text};
 
 static uint64_t symbol_value(const struct key_input *input)
 {
@@ -116,6 +131,7 @@ static const char *symbol_tag(struct profile *profile, uint64_t value)
 const struct sort_key key_symbol = {.name = "symbol",
                                     .alias = "sym",
                                     .heading = "Symbol",
+                                    .is_coarse = true,
                                     .is_code = true,
                                     .value = symbol_value,
                                     .text = symbol_text,

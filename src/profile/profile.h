@@ -37,7 +37,8 @@ struct profile_event {
 struct profile_options {
     bool keep_skid; /* leave every sample where it was recorded */
     bool stacks, by_cpu;
-    bool for_replay; /* the hits are not wanted, so they go without stacks, CPUs and the limits below */
+    bool by_function; /* for a flat table of coarse keys: a hit may name any instruction of the function blamed */
+    bool for_replay;  /* the hits are not wanted, so they go without stacks, CPUs and the limits below */
     /* These leave samples out of the profile and its totals. Correction still learns from them. */
     const char *time;               /* perf's --time; NULL for all */
     const char *pids, *tids, *cpus; /* comma-separated; NULL for all */

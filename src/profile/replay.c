@@ -126,7 +126,7 @@ struct precip_error *profile_replay(struct profile *profile, const struct replay
             return precip_error_new(ENOTSUP, "a live profile keeps no single samples; record, and report on the file");
         reader_rewind((*source)->reader);
         source_start_pass(*source);
-        precip_vec_each (tally, &(*source)->tallies.map)
+        precip_vec_each (tally, &(*source)->tallies.list)
             tally->replayed = 0;
         classify_start(*source);
         struct precip_error *error = replay_source(*source, visitor);

@@ -26,8 +26,8 @@ static void add_tally(struct profile_source *source, const struct tally *tally)
 static void add_tallies(struct profile_source *source)
 {
     enum { AHEAD = 8 };
-    const struct tally *tallies = source->tallies.map.items;
-    size_t count = source->tallies.map.len;
+    const struct tally *tallies = source->tallies.list.items;
+    size_t count = source->tallies.list.len;
     precip_vec_reserve(&source->profile->hits, count + count / 4);
     for (size_t i = 0; i < count; i++) {
         if (i + AHEAD < count && tallies[i + AHEAD].key.observation != UNOBSERVED)
@@ -82,12 +82,21 @@ static void add_losses(const struct profile_source *source)
             by_count >= from_rings ? event->lost_by_count : event->lost_from_ring;
 }
 
+/* Stacks show inlined functions, which differ from instruction to instruction. */
+static enum skid_detail detail_wanted(const struct profile *profile)
+{
+    bool by_function = profile->options.by_function;
+    precip_vec_each (event, &profile->events)
+        by_function &= !(profile->options.stacks && event->has_stacks);
+    return by_function ? SKID_FUNCTIONS : SKID_INSTRUCTIONS;
+}
+
 static void settle_source(struct profile_source *source)
 {
-    precip_vec_each (tally, &source->tallies.map)
+    precip_vec_each (tally, &source->tallies.list)
         if (tally->samples && tally->key.observation != UNOBSERVED)
             skid_add_weight(source->skid, tally->key.observation, tally->samples);
-    skid_solve(source->skid);
+    skid_solve(source->skid, detail_wanted(source->profile));
     add_losses(source);
     if (source->in_portions)
         add_portions(source);

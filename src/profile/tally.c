@@ -6,19 +6,42 @@ _Static_assert(STRIDE *STRIDE % SKID_LOTS == 1, "weight_of_lot undoes the stride
 
 void tallies_fini(struct tallies *tallies)
 {
-    precip_map_fini(&tallies->map);
+    precip_vec_fini(&tallies->list);
+    precip_vec_fini(&tallies->first_of_place);
+    precip_index_fini(&tallies->others);
     precip_map_fini(&tallies->portions);
     precip_arena_fini(&tallies->arena);
 }
 
+static uint32_t add_tally(struct tallies *tallies, const struct tally_key *key, uint64_t raw_addr)
+{
+    uint32_t id = tallies->list.len;
+    /* Otherwise every tally of one sample would get the same lot. */
+    uint8_t first_lot = precip_hash_mix(precip_hash_mix(0, raw_addr), id) % SKID_LOTS;
+    precip_vec_push(&tallies->list, (struct tally){*key, .first_lot = first_lot});
+    return id;
+}
+
+static bool has_key(const struct tallies *tallies, uint32_t id, const struct tally_key *key)
+{
+    return !memcmp(&tallies->list.items[id].key, key, sizeof(*key));
+}
+
 uint32_t tallies_intern(struct tallies *tallies, const struct tally_key *key, uint64_t raw_addr)
 {
-    bool is_new;
-    uint32_t id = precip_map_intern(&tallies->map, *key, &is_new);
-    /* Otherwise every tally of one sample would get the same lot. */
-    if (is_new)
-        tallies->map.items[id].first_lot = precip_hash_mix(precip_hash_mix(0, raw_addr), id) % SKID_LOTS;
-    return id;
+    if (key->raw >= tallies->first_of_place.len)
+        precip_vec_extend(&tallies->first_of_place, key->raw + 1 - tallies->first_of_place.len);
+    uint32_t *first = &tallies->first_of_place.items[key->raw];
+    if (!*first)
+        *first = add_tally(tallies, key, raw_addr) + 1;
+    if (has_key(tallies, *first - 1, key))
+        return *first - 1;
+    uint32_t hash = precip_hash(key, sizeof(*key));
+    precip_index_each (id, &tallies->others, hash)
+        if (has_key(tallies, id, key))
+            return id;
+    precip_index_add(&tallies->others, hash, tallies->list.len);
+    return add_tally(tallies, key, raw_addr);
 }
 
 unsigned tally_lot_at(const struct tally *tally, uint64_t turn)
@@ -73,7 +96,7 @@ static uint64_t scale(struct tallies *tallies, uint64_t count, double factor)
 
 void tallies_scale(struct tallies *tallies, double factor)
 {
-    precip_vec_each (tally, &tallies->map)
+    precip_vec_each (tally, &tallies->list)
         tally->samples = scale(tallies, tally->samples, factor);
     precip_vec_each (portion, &tallies->portions) {
         uint64_t left = scale(tallies, portion->weight.samples, factor);

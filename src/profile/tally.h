@@ -46,7 +46,10 @@ struct portion {
 };
 
 struct tallies {
-    PRECIP_MAP(struct tally) map;
+    PRECIP_VEC(struct tally) list;
+    /* Most places have one tally, and new places have neighbouring ids, so only the others are hashed. */
+    PRECIP_VEC(uint32_t) first_of_place; /* its id plus one */
+    struct precip_index others;
     PRECIP_MAP(struct portion) portions;
     struct precip_arena arena;
     uint64_t seed;

@@ -87,7 +87,8 @@ static bool is_believable(const struct skid *skid, const struct arrival *arrival
 }
 
 /** Without `from`, the samples stay where they are. */
-static void blame_way(const struct skid *skid, const struct skid_site *site, struct way way, struct blame *blame)
+static void blame_way(const struct skid *skid, const struct skid_site *site, struct way way, enum skid_detail detail,
+                      struct blame *blame)
 {
     struct inquiry inquiry = {skid, site->event, site->step, {.blamed = site->step}, way.weight, way.weight, blame};
     blame->count = 0;
@@ -98,6 +99,8 @@ static void blame_way(const struct skid *skid, const struct skid_site *site, str
             blame_kernel_entry(&inquiry);
             blame_fused_pair(&inquiry);
             blame_spill(&inquiry);
+            if (detail == SKID_FUNCTIONS && !blame->count && !refill_may_leave_routine(way.from))
+                return;
             blame_refill(&inquiry);
             spread_over_group(&inquiry);
         }
@@ -109,10 +112,12 @@ static void blame_way(const struct skid *skid, const struct skid_site *site, str
 void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame)
 {
     blame_way(skid, arrival->key.site,
-              (struct way){is_believable(skid, arrival, edge) ? edge->from : NULL, edge->weight}, blame);
+              (struct way){is_believable(skid, arrival, edge) ? edge->from : NULL, edge->weight}, SKID_INSTRUCTIONS,
+              blame);
 }
 
-void blame_straight(const struct skid *skid, const struct skid_site *site, struct blame *blame)
+void blame_straight(const struct skid *skid, const struct skid_site *site, enum skid_detail detail, struct blame *blame)
 {
-    blame_way(skid, site, (struct way){site->step - 1, site->weight}, blame);
+    blame_way(skid, site, (struct way){site->step - 1, site->weight},
+              step_routine(site->step)->symbol ? detail : SKID_INSTRUCTIONS, blame);
 }

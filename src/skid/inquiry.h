@@ -24,3 +24,4 @@ void blame_spill(struct inquiry *inquiry);
 
 /** After a misprediction nothing is in flight, so the interrupt waits for the first instruction of the right path. */
 void blame_refill(struct inquiry *inquiry);
+bool refill_may_leave_routine(const struct step *last);

@@ -125,6 +125,7 @@ struct skid_site {
     bool reads_regs : 1;   /* registers can change the observation */
     bool shows_next : 1;   /* they may show where execution goes next */
     bool reads_caller : 1; /* and so can a return address */
+    bool stays : 1;        /* by the last solve, which needed only its function */
     float usual_weight;    /* for the next solve */
 
     /* The last solve. */

@@ -189,6 +189,12 @@ static struct suspects list_suspects(const struct arm *arm)
     return suspects;
 }
 
+bool refill_may_leave_routine(const struct step *last)
+{
+    const struct step *first = step_continues_block(last) ? last - 1 : last;
+    return step_is_first(first) || first->from_afar;
+}
+
 void blame_refill(struct inquiry *inquiry)
 {
     const float echo = 0.5F; /* the most that lands on an arm's third instruction, as a part of its peak */

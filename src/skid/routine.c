@@ -203,4 +203,5 @@ void step_link(struct step *from, struct step *to)
         link_inner_jumps(to);
     link_push(&step_known_notes(to)->inbound, from);
     to->is_target = true;
+    to->from_afar |= step_routine(from) != step_routine(to);
 }

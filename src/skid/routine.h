@@ -16,6 +16,7 @@ struct step {
     uint64_t index : ROUTINE_OFFSET_BITS;  /* in its routine */
     uint64_t offset : ROUTINE_OFFSET_BITS; /* from the routine's start */
     uint64_t is_target : 1;                /* of a jump in its routine, or of one that has been linked */
+    uint64_t from_afar : 1;                /* one of those jumps is in another routine */
     uint64_t has_links : 1;                /* its notes list those jumps */
     uint64_t has_table : 1;                /* an indirect jump that is linked to all its targets */
     uint64_t labelled : 1;                 /* a jump table or a table of labels names it */

@@ -122,21 +122,22 @@ static void blame_arrival(struct skid *skid, const struct arrival *arrival, blam
     }
 }
 
-static void blame_site(struct skid *skid, struct skid_site *site)
+static void blame_site(struct skid *skid, struct skid_site *site, enum skid_detail detail)
 {
-    struct blame blame;
-    blame_straight(skid, site, &blame);
     site->back = site->step[-1].length;
     site->first_share = skid->shares.len;
     site->share_count = 0;
-    if (blame.count == 1)
+    struct blame blame;
+    blame_straight(skid, site, detail, &blame);
+    site->stays = !blame.count;
+    if (blame.count <= 1)
         return;
     for (size_t i = 0; i < blame.count; i++)
         add_share(skid, site->first_share, blame.shares[i], 1);
     site->share_count = deal_new_shares(skid, site->first_share);
 }
 
-void skid_solve(struct skid *skid)
+void skid_solve(struct skid *skid, enum skid_detail detail)
 {
     skid->processor = processor_of(skid->recording);
     skid->odds.len = skid->shares.len = 0;
@@ -150,7 +151,7 @@ void skid_solve(struct skid *skid)
     precip_vec_each (listed, &skid->sites) {
         struct skid_site *site = site_in_turn(skid, listed);
         if (site->step && !site->junction)
-            blame_site(skid, site);
+            blame_site(skid, site, detail);
         for (const struct arrival *arrival = site->junction ? &site->junction->arrival : NULL; arrival;
              arrival = arrival->next_of_site)
             blame_arrival(skid, arrival, &blames);
@@ -190,7 +191,8 @@ struct skid_verdict skid_verdict(const struct skid *skid, observation_id observa
         verdict.confidence = seen->how != HOW_RAW;
         pick_share(skid, seen->shares, lot, &verdict);
     } else if (site->back) {
-        verdict.blamed = verdict.prev = (struct code){site->raw.binary, site->raw.addr - site->back};
+        verdict.prev = (struct code){site->raw.binary, site->raw.addr - site->back};
+        verdict.blamed = site->stays ? site->raw : verdict.prev;
         verdict.how = HOW_TRACED;
         pick_share(skid, (struct span){site->first_share, site->share_count}, lot, &verdict);
     } else {
@@ -203,5 +205,5 @@ struct skid_verdict skid_verdict(const struct skid *skid, observation_id observa
 struct code skid_guess_blamed(const struct skid *skid, observation_id observation)
 {
     const struct skid_site *site = skid->observed.items[observation].site;
-    return (struct code){site->raw.binary, site->raw.addr - site->back};
+    return (struct code){site->raw.binary, site->raw.addr - (site->stays ? 0 : site->back)};
 }

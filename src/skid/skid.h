@@ -78,7 +78,11 @@ void skid_work_ahead(struct skid *skid);
 
 /** Weight counts towards the next solve only. */
 void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples);
-void skid_solve(struct skid *skid);
+
+/** With SKID_FUNCTIONS, a verdict is right about the function and `how`, but may leave a sample where it is. */
+enum skid_detail { SKID_INSTRUCTIONS, SKID_FUNCTIONS };
+
+void skid_solve(struct skid *skid, enum skid_detail detail);
 
 struct skid_verdict skid_verdict(const struct skid *skid, observation_id observation, unsigned lot);
 /** For prefetching: what most verdicts of this kind blame. */

@@ -129,8 +129,8 @@ static observation_id observe(struct bench *bench, const struct record *record, 
     struct skid_site **site = &precip_map_put(&bench->sites, record->sample.ip, NULL)->site;
     struct skid_evidence evidence = {record, bench->space, space_resolve(bench->space, record->sample.ip, 0),
                                      .treatment = treatment};
-    observation_id id = skid_observe(bench->skid, site, &evidence);
-    assert_int_equal(skid_observe(bench->skid, site, &evidence), id);
+    observation_id id = skid_observe(bench->skid, site, &evidence).observation;
+    assert_int_equal(skid_observe(bench->skid, site, &evidence).observation, id);
     skid_add_weight(bench->skid, id, SAMPLES);
     return id;
 }
@@ -138,7 +138,7 @@ static observation_id observe(struct bench *bench, const struct record *record, 
 static struct skid_verdict judge(struct bench *bench, struct record record)
 {
     observation_id id = observe(bench, &record, TREAT_INTERRUPT);
-    skid_solve(bench->skid);
+    skid_solve(bench->skid, SKID_INSTRUCTIONS);
     return skid_verdict(bench->skid, id, 0);
 }
 
@@ -232,7 +232,7 @@ TEST(precise_samples_move_one_instruction_or_none)
     exact.misc |= PERF_RECORD_MISC_EXACT_IP;
     observation_id ids[] = {observe(&bench, &late, TREAT_ONE_BACK), observe(&bench, &exact, TREAT_ONE_BACK),
                             observe(&bench, &counted, TREAT_UNBOUNDED)};
-    skid_solve(bench.skid);
+    skid_solve(bench.skid, SKID_INSTRUCTIONS);
     const enum label blamed[] = {BRANCH, CONSTANT, CALL};
     const enum skid_how how[] = {HOW_TRACED, HOW_EXACT, HOW_RAW};
     for (size_t i = 0; i < PRECIP_COUNT(ids) * SKID_LOTS; i++) {
@@ -259,7 +259,7 @@ TEST(any_sample_gets_a_consistent_verdict)
         ids[i] = observe(&bench, &record, TREAT_INTERRUPT);
         skid_add_weight(bench.skid, ids[i], UINT64_C(1) << seeded_random(&seed) % 24);
     }
-    skid_solve(bench.skid);
+    skid_solve(bench.skid, SKID_INSTRUCTIONS);
     for (size_t i = 0; i < PRECIP_COUNT(ips); i++) {
         struct skid_verdict verdict = skid_verdict(bench.skid, ids[i], i % SKID_LOTS);
         assert_true(verdict.confidence >= 0 && verdict.confidence <= 1);

@@ -75,6 +75,7 @@ static struct precip_error *run(void *given, char **operands, __attribute__((unu
     const char *paths[SIDES] = {operands[0] ?: "perf.data.old", (operands[0] ? operands[1] : NULL) ?: "perf.data"};
     PRECIP_TRY(key_list_parse(settings->sort, &settings->table.keys));
     settings->input.profile.by_cpu = key_list_needs_cpu(&settings->table.keys);
+    settings->input.profile.by_function = key_list_is_coarse(&settings->table.keys);
 
     precip_auto(profile) *before = NULL, *after = NULL;
     PRECIP_TRY(input_load_files(&settings->input, &paths[BEFORE], 1, &before));

@@ -122,15 +122,15 @@ static struct precip_error *run(void *given, __attribute__((unused)) char **oper
     settings->report.table.relative = settings->percentage == PERCENTAGE_RELATIVE;
     PRECIP_TRY(choose_columns(settings));
     PRECIP_TRY(choose_stacks(settings));
-    PRECIP_TRY(input_load(&settings->input, &profile));
-    PRECIP_TRY(hit_filter_check(&settings->report.table.filter, profile));
-    if (settings->json)
-        return print_json(settings, profile);
     bool wants_text = settings->stdio || settings->header || settings->report.quiet || settings->report.separator ||
                       settings->report.group;
-    if (settings->tui || (!wants_text && output_is_interactive()))
+    bool browses = !settings->json && (settings->tui || (!wants_text && output_is_interactive()));
+    settings->input.profile.by_function = !browses && key_list_is_coarse(&settings->report.table.keys);
+    PRECIP_TRY(input_load(&settings->input, &profile));
+    PRECIP_TRY(hit_filter_check(&settings->report.table.filter, profile));
+    if (browses)
         return browse(settings, profile);
-    return print_text(settings, profile);
+    return settings->json ? print_json(settings, profile) : print_text(settings, profile);
 }
 
 #define SETTING(member) offsetof(struct settings, member)

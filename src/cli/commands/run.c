@@ -16,9 +16,9 @@ struct settings {
 static struct precip_error *summarize(const struct settings *settings)
 {
     precip_auto(profile) *profile = NULL;
-    struct profile_options options = input_profile_options(&settings->input);
-    options.stacks = true;
-    PRECIP_TRY(profile_load(&settings->output, 1, &options, &profile));
+    struct input_settings input = settings->input;
+    input.profile.stacks = true;
+    PRECIP_TRY(input_load_files(&input, &settings->output, 1, &profile));
     struct screen screen = output_screen(stderr);
     for (uint32_t event = 0; event < profile->events.len; event++)
         if (profile_event_is_shown(profile, event))
