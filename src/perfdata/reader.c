@@ -104,10 +104,15 @@ const struct reader_stats *reader_stats(const struct reader *reader)
     return &reader->stats;
 }
 
+bool reader_has_ended(const struct reader *reader)
+{
+    return reader->pass.batch && !reader->pass.count;
+}
+
 static bool take_batch(struct reader *reader)
 {
     struct pass *pass = &reader->pass;
-    if (pass->batch && !pass->count)
+    if (reader_has_ended(reader))
         return false;
     uint64_t damaged_records = reader->stats.damaged_records;
     pass->batch = relay_next(pass->relay);

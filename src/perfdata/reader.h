@@ -57,6 +57,9 @@ void reader_skip_gists(struct reader *reader, size_t count);
 /** Reads the rest, for the sake of the statistics. */
 void reader_skip_to_end(struct reader *reader);
 
+/** Whether all records have been yielded. */
+bool reader_has_ended(const struct reader *reader);
+
 /** Whether `path` names a file that is being read, under any name. */
 bool reader_reads_file(const struct reader *reader, const char *path);
 

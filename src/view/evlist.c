@@ -30,26 +30,58 @@ static const char *fate_of_inexact(const struct recording *recording, enum skid_
     return "this counter's skid has no bound, so precip leaves them where they landed";
 }
 
-static struct verdict judge_inexact(const struct recording *recording, const struct recording_event *event,
+static struct verdict judge_inexact(const struct reader *reader, const struct recording_event *event,
                                     const struct event_counts *counts, enum skid_treatment treatment)
 {
-    const char *fate = fate_of_inexact(recording, treatment);
+    const char *first = reader_has_ended(reader) ? "" : "the first ";
+    const char *fate = fate_of_inexact(reader_recording(reader), treatment);
     uint64_t all = counts->samples + counts->derived_samples;
     if (!all)
         return (struct verdict){PRECISION_SKID, precip_strdup("it has no samples, so nothing shows it to be exact")};
     if (counts->exact_samples)
-        return (struct verdict){PRECISION_MIXED, precip_format("only %" PRIu64 " of its %" PRIu64
-                                                               " samples are exact; as for the rest, %s",
-                                                               counts->exact_samples, all, fate)};
+        return (struct verdict){
+            PRECISION_MIXED, precip_format("only %" PRIu64 " of %s%" PRIu64 " samples are exact; as for the rest, %s",
+                                           counts->exact_samples, *first ? first : "its ", all, fate)};
     if (!counts->samples)
         return (struct verdict){
             PRECISION_SKID,
             precip_format("it was read at %" PRIu64 " samples of its group's leader, whose addresses it shares", all)};
     if (event->attr.precise_ip)
-        return (struct verdict){
-            PRECISION_SKID, precip_format("precise_ip %u was asked for, but no sample is exact (0 of %" PRIu64 "): %s",
-                                          (unsigned)event->attr.precise_ip, all, fate)};
-    return (struct verdict){PRECISION_SKID, precip_format("no sample is exact (0 of %" PRIu64 "): %s", all, fate)};
+        return (struct verdict){PRECISION_SKID,
+                                precip_format("precise_ip %u was asked for, but no sample is exact (0 of %s%" PRIu64
+                                              "): %s",
+                                              (unsigned)event->attr.precise_ip, first, all, fate)};
+    return (struct verdict){PRECISION_SKID,
+                            precip_format("no sample is exact (0 of %s%" PRIu64 "): %s", first, all, fate)};
+}
+
+static bool is_idle_dummy(const struct recording_event *event, const struct event_counts *counts)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY && !counts->samples;
+}
+
+/* Only PMUs that record the address themselves mark samples as exact: when asked to, or under a type of their own. */
+static bool is_settled(const struct recording_event *event, const struct event_counts *counts)
+{
+    unsigned type = event->attr.type;
+    bool is_core = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+    bool may_mark = is_core ? event->attr.precise_ip : type >= PERF_TYPE_MAX;
+    return is_idle_dummy(event, counts) ||
+           (counts->exact_samples < counts->samples && (counts->exact_samples || !may_mark));
+}
+
+void evlist_read_enough(struct reader *reader)
+{
+    enum { ENOUGH_BYTES = 8 << 20, ENOUGH_RECORDS = 500 };
+    const struct recording *recording = reader_recording(reader);
+    const struct reader_stats *stats = reader_stats(reader);
+    for (size_t settled = 0, records = 0; settled < recording->events.len && reader_next(reader); records++) {
+        if (stats->bytes_read <= ENOUGH_BYTES || records < ENOUGH_RECORDS)
+            continue;
+        while (settled < recording->events.len &&
+               is_settled(&recording->events.items[settled], &stats->events[settled]))
+            settled++;
+    }
 }
 
 static struct verdict judge(const struct reader *reader, size_t index)
@@ -61,7 +93,7 @@ static struct verdict judge(const struct reader *reader, size_t index)
     struct recording as_recorded = *recording;
     as_recorded.corrected = false;
     enum skid_treatment treatment = skid_treatment_of(&as_recorded, event);
-    if (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY && !counts->samples)
+    if (is_idle_dummy(event, counts))
         return (struct verdict){PRECISION_EXACT,
                                 precip_strdup("it takes no samples, and only carries mappings and task records")};
     if (recording_event_is_spe(event))
@@ -74,7 +106,7 @@ static struct verdict judge(const struct reader *reader, size_t index)
     if (treatment == TREAT_EXACT && (counts->samples || !counts->derived_samples))
         return (struct verdict){PRECISION_EXACT,
                                 precip_strdup("this kind of event is taken at the instruction that causes it")};
-    return judge_inexact(recording, event, counts, treatment);
+    return judge_inexact(reader, event, counts, treatment);
 }
 
 void evlist_print(const struct screen *screen, const struct reader *reader, bool verbose)

@@ -17,7 +17,7 @@ class Builder:
 
     def __init__(self, order="<", arch="x86_64", cpu_id="GenuineIntel,6,85,4", attr_size=128):
         self.order, self.attr_size = order, attr_size
-        self.events, self.data = [], b""
+        self.events, self.data = [], bytearray()
         self.features = {3: self.string("built"), 4: self.string("6.1.0"), 6: self.string(arch),
                          7: self.pack("II", 2, 2), 9: self.string(cpu_id)}
 

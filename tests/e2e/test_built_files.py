@@ -111,6 +111,20 @@ class Descriptions(Built):
                          [("mixed", 8), ("skid", 0)])
         self.assertIn("only 8 of its 12 samples are exact", self.precip("evlist", "-i", path).stdout)
 
+    def test_evlist_reads_a_large_file_only_as_far_as_its_verdict_needs(self):
+        def verdict(kind, exact_samples):
+            built = Builder()
+            built.event("event", kind=kind, precise=2)
+            for i in range(200000):
+                built.sample(TEXT, 1000 + i, misc=built_files.USER | (built_files.EXACT if i < exact_samples else 0))
+                if i % 1000 == 0:
+                    built.record(68, b"")
+            return self.precip("evlist", "-i", self.save(built.file())).stdout
+
+        self.assertRegex(verdict(kind=1, exact_samples=0), r"skid: .* \(0 of the first \d+\)")
+        self.assertIn("mixed: only 199999 of ", verdict(kind=0, exact_samples=199999))
+        self.assertIn("exact: all of its 200000 samples", verdict(kind=0, exact_samples=200000))
+
     def test_branch_keys(self):
         path = self.save(built_files.every_field("<").file())
         self.assertEqual(self.shares(path, "mispredict", "-b"), {"Y": 6, "N": 6})

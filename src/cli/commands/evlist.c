@@ -11,7 +11,10 @@ static struct precip_error *list_events(const struct settings *settings, const c
 {
     precip_auto(reader) *reader = NULL;
     PRECIP_TRY(reader_open(path, &reader));
-    reader_skip_to_end(reader);
+    if (settings->json)
+        reader_skip_to_end(reader);
+    else
+        evlist_read_enough(reader);
     if (reader_stats(reader)->damage)
         say("%s is damaged (%s); this counts what could be read", path, reader_stats(reader)->damage);
     struct screen screen = output_screen(stdout);
