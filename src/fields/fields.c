@@ -60,6 +60,7 @@ void fields_free(struct fields *fields)
     precip_map_fini(&fields->programs);
     precip_map_fini(&fields->interned);
     types_fini(&fields->types);
+    sweeper_fini(&fields->sweeper);
     free(fields);
 }
 
@@ -67,7 +68,7 @@ struct program *fields_program(struct fields *fields, struct binary *binary)
 {
     bool is_new;
     __auto_type entry = precip_map_put(&fields->programs, (const struct binary *)binary, &is_new);
-    struct flow *flow = is_new && binary ? flow_new(binary, &fields->types.arena) : NULL;
+    struct flow *flow = is_new && binary ? flow_new(binary, &fields->sweeper) : NULL;
     if (flow) {
         entry->program = precip_new(struct program);
         *entry->program = (struct program){flow->arch, flow, .catalog = {.binary = binary, .types = &fields->types}};

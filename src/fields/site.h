@@ -12,6 +12,7 @@ struct access_site {
 };
 
 struct fields {
+    struct sweeper sweeper;
     struct types types;
     PRECIP_MAP(struct {
         const struct binary *key;

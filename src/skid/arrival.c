@@ -18,8 +18,20 @@ static struct flow *flow_of(struct skid *skid, struct binary *binary)
     if (index >= skid->flows.len)
         precip_vec_extend(&skid->flows, index + 1 - skid->flows.len);
     if (!skid->flows.items[index])
-        skid->flows.items[index] = flow_new(binary, &skid->arena);
+        skid->flows.items[index] = flow_new(binary, skid->sweepers);
     return skid->flows.items[index];
+}
+
+void arrival_read_sampled_code(struct skid *skid)
+{
+    struct flow_orders orders = {.sweepers = skid->sweepers};
+    precip_vec_each (listed, &skid->sites) {
+        const struct skid_site *site = site_in_turn(skid, listed);
+        struct flow *flow = site->examined ? NULL : flow_of(skid, site->raw.binary);
+        if (flow)
+            flow_order(flow, site->raw.addr, &orders);
+    }
+    flow_fill_orders(&orders);
 }
 
 struct step *arrival_step_at(struct skid *skid, struct code code)

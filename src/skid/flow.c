@@ -8,7 +8,7 @@ enum {
     RECENT_BYTES = 128,
 };
 
-struct flow *flow_new(struct binary *binary, struct precip_arena *arena)
+struct flow *flow_new(struct binary *binary, struct sweeper *sweeper)
 {
     const struct arch *arch = binary_arch(binary);
     if (!arch)
@@ -16,7 +16,7 @@ struct flow *flow_new(struct binary *binary, struct precip_arena *arena)
     struct flow *flow = precip_new(struct flow);
     flow->binary = binary;
     flow->arch = arch;
-    flow->arena = arena;
+    flow->sweeper = sweeper;
     flow->first_stamp = 1;
     return flow;
 }
@@ -25,9 +25,6 @@ void flow_free(struct flow *flow)
 {
     if (!flow)
         return;
-    precip_vec_fini(&flow->swept);
-    precip_vec_fini(&flow->swept_transfers);
-    precip_vec_fini(&flow->swept_jumps);
     precip_map_fini(&flow->routines);
     precip_map_fini(&flow->entries);
     precip_vec_fini(&flow->note_pages);
@@ -47,23 +44,65 @@ static bool find_gap(struct flow *flow, uint64_t addr, uint64_t *start, uint64_t
     return addr < *end;
 }
 
-static struct routine *look_up_routine(struct flow *flow, uint64_t addr, bool may_read)
+static bool find_code(struct flow *flow, uint64_t addr, struct routine_code *code)
 {
     if (!binary_bytes(flow->binary, addr).size)
-        return NULL;
+        return false;
     const struct symbol *symbol = binary_symbol_at(flow->binary, addr);
     uint64_t start, end;
     if (symbol) {
         start = symbol->start;
         end = start + symbol->size;
     } else if (!find_gap(flow, addr, &start, &end)) {
-        return NULL;
+        return false;
     }
+    struct precip_bytes bytes = binary_bytes(flow->binary, start);
+    *code =
+        (struct routine_code){flow, symbol, start, bytes, MIN(MIN(bytes.size, end - start), 1U << ROUTINE_OFFSET_BITS)};
+    return true;
+}
+
+static struct routine *look_up_routine(struct flow *flow, uint64_t addr, bool may_read)
+{
+    struct routine_code code;
+    if (!find_code(flow, addr, &code))
+        return NULL;
     struct flow_routine *entry =
-        may_read ? precip_map_put(&flow->routines, start, NULL) : precip_map_find(&flow->routines, start);
+        may_read ? precip_map_put(&flow->routines, code.start, NULL) : precip_map_find(&flow->routines, code.start);
     if (entry && !entry->routine)
-        entry->routine = routine_read(flow, symbol, start, end);
+        entry->routine = sweep_routine(flow->sweeper, &code);
     return entry ? entry->routine : NULL;
+}
+
+void flow_order(struct flow *flow, uint64_t addr, struct flow_orders *orders)
+{
+    struct routine_code code;
+    bool is_new;
+    if (!find_code(flow, addr, &code))
+        return;
+    precip_map_put(&flow->routines, code.start, &is_new);
+    if (is_new) {
+        precip_vec_push(&orders->codes, code);
+        orders->bytes += code.size;
+    }
+}
+
+/* Each thread writes an entry of its own, and none changes the map. */
+static void fill_order(void *context, size_t worker, size_t item)
+{
+    const struct flow_orders *orders = context;
+    const struct routine_code *code = &orders->codes.items[item];
+    precip_map_find(&code->flow->routines, code->start)->routine = sweep_routine(&orders->sweepers[worker], code);
+}
+
+void flow_fill_orders(struct flow_orders *orders)
+{
+    enum { WORTH_THREADS = 256 << 10 };
+    if (orders->bytes >= WORTH_THREADS)
+        precip_parallel_for(orders->codes.len, fill_order, orders);
+    for (size_t i = 0; orders->bytes < WORTH_THREADS && i < orders->codes.len; i++)
+        fill_order(orders, 0, i);
+    precip_vec_fini(&orders->codes);
 }
 
 static struct routine *find_routine(struct flow *flow, uint64_t addr, bool may_read)

@@ -1,11 +1,23 @@
 /* The control flow of one binary, read a function at a time. Code that nobody asks about costs nothing. */
 #pragma once
 
-#include "skid/routine.h"
+#include "base/parallel.h"
+#include "skid/sweep.h"
 
-/** NULL if the binary's architecture is unknown. What it reads lives in `arena`. */
-struct flow *flow_new(struct binary *binary, struct precip_arena *arena);
+/** NULL if the binary's architecture is unknown. What it reads lives as long as `sweeper`. */
+struct flow *flow_new(struct binary *binary, struct sweeper *sweeper);
 void flow_free(struct flow *flow);
+
+/** Routines to be read together, on several cores if they are many. */
+struct flow_orders {
+    struct sweeper *sweepers; /* PRECIP_MAX_WORKERS of them */
+    PRECIP_VEC(struct routine_code) codes;
+    size_t bytes;
+};
+
+/** Asks for the routine that holds `addr`. Nothing else may be asked of the flow until the orders are filled. */
+void flow_order(struct flow *flow, uint64_t addr, struct flow_orders *orders);
+void flow_fill_orders(struct flow_orders *orders);
 
 /** The instruction that starts at `addr`, or that ends there. NULL if there is none. */
 struct step *flow_step_at(struct flow *flow, uint64_t addr);

@@ -170,6 +170,7 @@ struct skid {
     struct rewinder rewinder;
     candidate_list candidates; /* of the arrival that is being made */
     struct precip_arena arena;
+    struct sweeper sweepers[PRECIP_MAX_WORKERS];
 
     /* The last solve. */
     float weight; /* of all sites */

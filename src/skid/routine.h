@@ -90,16 +90,9 @@ struct flow {
         uint64_t key;
         struct link *from;
     }) entries;
-    /* Room for the routine that is being read. */
-    PRECIP_VEC(struct step) swept;
-    PRECIP_VEC(uint32_t) swept_transfers;
-    PRECIP_VEC(struct inner_jump) swept_jumps;
-    struct precip_arena *arena;
+    struct sweeper *sweeper;      /* its arena holds all that is known of the code */
     struct routine *recent[4096]; /* by address */
 };
-
-/** Scans the code from `start` to `end`, and links nothing outside it. */
-struct routine *routine_read(struct flow *flow, const struct symbol *symbol, uint64_t start, uint64_t end);
 
 /** The instruction of this routine that holds `addr`, or that starts there. NULL if there is none, or no routine. */
 struct step *routine_step_around(struct routine *routine, uint64_t addr);

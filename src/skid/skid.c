@@ -32,6 +32,8 @@ void skid_free(struct skid *skid)
     precip_vec_fini(&skid->odds);
     precip_vec_fini(&skid->shares);
     precip_arena_fini(&skid->arena);
+    for (size_t i = 0; i < PRECIP_MAX_WORKERS; i++)
+        sweeper_fini(&skid->sweepers[i]);
     free(skid);
 }
 

@@ -70,6 +70,7 @@ void weights_total(struct skid *skid)
     skid->arrivals.len = 0;
     sort_by_district(skid, 0);
     skid->sites_done = skid->sites_sorted = skid->sites.len;
+    arrival_read_sampled_code(skid);
     precip_vec_each (listed, &skid->sites) {
         struct skid_site *site = site_in_turn(skid, listed);
         if (!site->examined)
