@@ -144,7 +144,7 @@ void classify_start(struct profile_source *source)
     source->spots.items = (struct spot *)roundup((uintptr_t)memory, PRECIP_CACHE_LINE);
 }
 
-void classify_finish(struct profile_source *source)
+static void flush_spots(struct profile_source *source)
 {
     enum { AHEAD = 32 };
     size_t count = source->in_portions ? 0 : source->spots.sets * SPOT_WAYS;
@@ -153,6 +153,11 @@ void classify_finish(struct profile_source *source)
             __builtin_prefetch(&source->tallies.list.items[source->spots.items[i + AHEAD].tally].samples);
         flush_spot(source, &source->spots.items[i]);
     }
+}
+
+void classify_finish(struct profile_source *source)
+{
+    flush_spots(source);
     precip_arena_fini(&source->spot_memory);
 }
 
@@ -181,16 +186,28 @@ static void count_in_portion(struct profile_source *source, const struct record 
                    (struct weight){1, record->sample.period});
 }
 
-static inline void count_at_spot(struct profile_source *source, struct spot *spot, uint64_t period)
+/* Once periods vary, it matters which sample gets which lot, so none may wait in a spot any more. */
+static void count_in_tally(struct profile_source *source, struct spot *spot, uint64_t period)
 {
     struct source_event *event = &source->events.items[gist_event(spot->key.kind)];
-    event->usual_period = event->usual_period ?: period;
-    if (period == event->usual_period && spot->uncounted < UINT16_MAX) {
-        spot->uncounted++;
-        return;
+    if (!event->has_samples) {
+        event->usual_period = period;
+        event->has_samples = event->is_steady = true;
+    } else if (event->is_steady && period != event->usual_period) {
+        event->is_steady = false;
+        flush_spots(source);
     }
     flush_spot(source, spot);
     tally_add(&source->tallies, &source->tallies.list.items[spot->tally], 1, period);
+}
+
+static inline void count_at_spot(struct profile_source *source, struct spot *spot, uint64_t period)
+{
+    const struct source_event *event = &source->events.items[gist_event(spot->key.kind)];
+    if (event->is_steady && period == event->usual_period && spot->uncounted < UINT16_MAX)
+        spot->uncounted++;
+    else
+        count_in_tally(source, spot, period);
 }
 
 static void note_time(struct profile_source *source, const struct record *record)
