@@ -114,6 +114,24 @@ static void describe(struct sites *sites, struct code code, bool interrupted, st
     }
 }
 
+static struct gait gait_of(const struct arch *arch, const struct rule *rule)
+{
+    struct gait gait = {rule->cfa_offset, .from_fp = rule->cfa_reg == arch->frame_pointer};
+    if (rule->kind != RULE_FRAME || rule->has_expressions || rule->cfa_expression ||
+        (!gait.from_fp && rule->cfa_reg != arch->stack_pointer))
+        return (struct gait){0};
+    for (const struct recovery *saved = rule->recoveries; saved < rule->recoveries + rule->recovery_count; saved++) {
+        if (saved->reg == arch->stack_pointer || saved->offset >= 0 || saved->offset < INT16_MIN)
+            return (struct gait){0};
+        if (saved->reg == REG_PC)
+            gait.pc_offset = (int16_t)saved->offset;
+        else if (saved->reg == arch->frame_pointer)
+            gait.fp_offset = (int16_t)saved->offset;
+    }
+    gait.is_plain = gait.pc_offset;
+    return gait;
+}
+
 static const struct site *site_outside_files(struct code code, bool interrupted)
 {
     static const struct site GENERATED = {.rule.kind = RULE_GENERATED, .arrival = ARRIVED_UNCHECKED};
@@ -144,6 +162,17 @@ const struct site *sites_get(struct sites *sites, struct code code, bool interru
         sites_fini(sites);
     site = precip_map_put(&sites->known, key, NULL);
     describe(sites, code, interrupted, site);
+    if (site->arrival != ARRIVED_BY_SIGNAL)
+        site->gait = gait_of(sites->arch, &site->rule);
+    return site;
+}
+
+const struct site *sites_find_caller(struct sites *sites, const struct site *callee, struct code code)
+{
+    size_t position = callee - sites->known.items;
+    const struct site *site = sites_get(sites, code, false);
+    if (site->gait.is_plain && position < sites->known.len)
+        sites->known.items[position].likely_caller = site - sites->known.items;
     return site;
 }
 

@@ -24,6 +24,9 @@ struct walk {
     } window;
     struct machine machine;
     bool interrupted; /* the frame's pc is not a return address */
+    bool may_hurry;
+    bool has_hurried; /* and so has lost track of most registers */
+    bool must_restart;
 };
 
 static uint64_t bit(unsigned reg)
@@ -199,6 +202,53 @@ static enum stack_end step(struct walk *walk, const struct rule *rule)
     }
 }
 
+/**
+ * Passes over plain frames, from the one at `site` on, and follows only the pc, the stack pointer and the frame
+ * pointer. It stops before any step that might fail, and yields the site of the frame that it has come to.
+ */
+static const struct site *hurry(struct walk *walk, const struct site *site, size_t max_depth, size_t *depth)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    struct regs *regs = &walk->machine.regs;
+    const struct arch *arch = walk->arch;
+    const struct precip_bytes stack = walk->machine.stack;
+    const uint64_t start = walk->machine.stack_start;
+    uint64_t pc = regs->value[REG_PC], sp = regs->value[arch->stack_pointer], fp = regs->value[arch->frame_pointer];
+    size_t at = *depth;
+    if (!regs_has(regs, arch->frame_pointer) || !regs_has(regs, arch->stack_pointer))
+        return site;
+    while (site->gait.is_plain && at < max_depth) {
+        const struct gait gait = site->gait;
+        uint64_t cfa = (gait.from_fp ? fp : sp) + gait.cfa_offset, offset = cfa - start, callers_pc;
+        if (cfa <= sp || offset > stack.size || offset < (uint64_t)-MIN(gait.pc_offset, gait.fp_offset))
+            break;
+        memcpy(&callers_pc, stack.data + offset + gait.pc_offset, WORD);
+        if (!(callers_pc &= arch->code_address_mask))
+            break;
+        if (gait.fp_offset)
+            memcpy(&fp, stack.data + offset + gait.fp_offset, WORD);
+        unwinder->stack_pointers[at] = sp;
+        unwinder->addrs[at++] = pc;
+        pc = callers_pc;
+        sp = cfa;
+        site = sites_get_caller(&unwinder->sites, site, resolve(walk, pc));
+    }
+    if (at == *depth)
+        return site;
+    *depth = at;
+    walk->has_hurried = true;
+    regs->known = 0;
+    set_register(regs, REG_PC, pc);
+    set_register(regs, arch->stack_pointer, sp);
+    set_register(regs, arch->frame_pointer, fp);
+    return site;
+}
+
+static bool needs_other_registers(const struct site *site)
+{
+    return !site->gait.is_plain && (site->rule.kind == RULE_FRAME || site->rule.kind == RULE_SIGNAL);
+}
+
 static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *depth)
 {
     struct regs *regs = &walk->machine.regs;
@@ -208,13 +258,18 @@ static enum stack_end walk_to_root(struct walk *walk, size_t max_depth, size_t *
         if (!pc && *depth > (walk->arch->link_register == REG_NONE))
             return STACK_WHOLE;
         const struct site *site = sites_get(&walk->unwinder->sites, resolve(walk, pc), walk->interrupted);
+        if (walk->may_hurry && !walk->interrupted)
+            site = hurry(walk, site, max_depth, depth);
         if (site->arrival >= ARRIVED_AT_ENTRY)
             return site->arrival == ARRIVED_AT_ENTRY ? STACK_WHOLE : STACK_CUT_BAD_FRAME;
         if (*depth == max_depth)
             return STACK_CUT_TOO_DEEP;
+        walk->must_restart = walk->has_hurried && needs_other_registers(site);
+        if (walk->must_restart)
+            return STACK_CUT_NO_RULE;
         bool made_no_call = *depth && (walk->interrupted || site->arrival == ARRIVED_BY_SIGNAL);
         walk->unwinder->stack_pointers[*depth] = regs->value[walk->arch->stack_pointer];
-        walk->unwinder->addrs[(*depth)++] = pc + made_no_call;
+        walk->unwinder->addrs[(*depth)++] = regs->value[REG_PC] + made_no_call;
 
         enum rule_kind kind = site->rule.kind;
         enum stack_end end = kind == RULE_ROOT ? STACK_WHOLE : step(walk, &site->rule);
@@ -238,25 +293,40 @@ prefetch_frames(const struct unwinder *unwinder, const struct machine *machine)
     }
 }
 
+/** False if it must be done again, without hurry. */
+static bool try_walk(struct walk *walk, const struct record *record, size_t max_depth, struct unwound *unwound)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    struct regs *regs = &walk->machine.regs;
+    *unwound = (struct unwound){.addrs = unwinder->addrs, .end = STACK_CUT_BAD_FRAME};
+    walk->arch->load_regs(&record->sample.user_regs, regs);
+    walk->machine.stack_start = regs->value[walk->arch->stack_pointer];
+    if (!regs_has(regs, REG_PC) || !regs_has(regs, walk->arch->stack_pointer))
+        return true;
+    prefetch_frames(unwinder, &walk->machine);
+    /* Inside execve the registers are still those of a program that is gone, so there is no user stack. */
+    if (record_cpumode(record) == PERF_RECORD_MISC_KERNEL && !space_mapping_at(walk->space, regs->value[REG_PC]))
+        unwound->end = STACK_WHOLE;
+    else
+        unwound->end = walk_to_root(walk, MIN(max_depth, UNWIND_MAX_DEPTH), &unwound->depth);
+    unwinder->last_depth = unwound->depth;
+    return !walk->must_restart;
+}
+
 struct unwound unwind_sample(struct unwinder *unwinder, struct space *space, const struct record *record,
                              size_t max_depth)
 {
-    const struct arch *arch = unwinder->sites.arch;
-    struct walk walk = {unwinder, arch, space, .machine.stack = record->sample.stack, .interrupted = true};
-    struct regs *regs = &walk.machine.regs;
-    struct unwound unwound = {.addrs = unwinder->addrs, .end = STACK_CUT_BAD_FRAME};
-    arch->load_regs(&record->sample.user_regs, regs);
-    walk.machine.stack_start = regs->value[arch->stack_pointer];
-    if (!regs_has(regs, REG_PC) || !regs_has(regs, arch->stack_pointer))
-        return unwound;
-    prefetch_frames(unwinder, &walk.machine);
-    /* Inside execve the registers are still those of a program that is gone, so there is no user stack. */
-    if (record_cpumode(record) == PERF_RECORD_MISC_KERNEL && !space_mapping_at(space, regs->value[REG_PC]))
-        unwound.end = STACK_WHOLE;
-    else
-        unwound.end = walk_to_root(&walk, MIN(max_depth, UNWIND_MAX_DEPTH), &unwound.depth);
-    unwinder->last_depth = unwound.depth;
-    return unwound;
+    struct unwound unwound;
+    for (bool may_hurry = true;; may_hurry = false) {
+        struct walk walk = {unwinder,
+                            unwinder->sites.arch,
+                            space,
+                            .machine.stack = record->sample.stack,
+                            .interrupted = true,
+                            .may_hurry = may_hurry};
+        if (try_walk(&walk, record, max_depth, &unwound))
+            return unwound;
+    }
 }
 
 bool unwind_quickly(struct unwinder *unwinder, struct space *space, const struct record *record,
