@@ -6,7 +6,7 @@ import statistics
 from harness import MIXED, PRECIP, PYTHON, ROOT, Argv, Bench
 
 ROUNDS = 15
-WORK = "600000000"
+WORK = "8000000"
 TIMER = ["record", "-e", "cpu-clock", "-F", "4000"]
 CORES = str(len(os.sched_getaffinity(0)))
 
@@ -22,9 +22,14 @@ def perfs(bench: Bench, *args: str) -> Argv:
 def slowdown(bench: Bench, job: str, program: Argv, our: Argv, their: Argv) -> None:
     """The program times itself. Runs alternate, so that a machine's drift affects all alike."""
     prefixes: list[Argv] = [[], our, their]
-    times = [[float(bench.run(*prefix, *program).stdout) for prefix in prefixes] for _ in range(ROUNDS)]
-    alone, with_ours, with_theirs = (statistics.median(column) for column in zip(*times))
-    bench.figure(f"slowdown, {job}", f"precip {with_ours / alone - 1:.1%}; {bench.perf} {with_theirs / alone - 1:.1%}")
+    runs = [[[float(word) for word in bench.run(*prefix, *program).stdout.split()] for prefix in prefixes]
+            for _ in range(ROUNDS)]
+    columns = list(zip(*runs))
+    seconds = [statistics.median(took for took, _ in column) for column in columns]
+    lost = [statistics.median(lost / (took - lost) for took, lost in column) for column in columns]
+    bench.figure(f"slowdown, {job}", "; ".join(
+        f"{name} {lost[i] - lost[0]:.2%} by time lost, {seconds[i] / seconds[0] - 1:.1%} by the clock"
+        for i, name in enumerate(["precip", bench.perf], 1)))
 
 
 def size(bench: Bench, job: str, program: Argv, stack_bytes: int) -> None:
@@ -50,6 +55,7 @@ def run(bench: Bench) -> None:
     shallow: Argv = [program, CORES, "5", WORK]
     deep: Argv = [program, CORES, "60", WORK]
     slowdown(bench, "every core, no stacks", shallow, ours(), perfs(bench))
+    slowdown(bench, "every core, no stacks (perf --user-regs)", shallow, ours(), perfs(bench, "--user-regs"))
     slowdown(bench, "every core, 5 frames", shallow, ours("-g"), perfs(bench, "--call-graph", "dwarf"))
     slowdown(bench, "every core, 60 frames (perf cuts them)", deep, ours("-g"), perfs(bench, "--call-graph", "dwarf"))
     slowdown(bench, "every core, 60 frames (perf copies 32 KiB)", deep, ours("-g"),

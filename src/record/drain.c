@@ -12,7 +12,7 @@ enum {
     /* A file must be opened while its process lives, if it is deleted or in a container, so mappings cannot wait. */
     BUSY_POLL_MS = 3,
     IDLE_POLL_MS = 24,
-    MAX_BATCH_AGE_MS = 60,
+    MAX_BATCH_AGE_MS = 120,
     FULL_BATCH_BYTES = 512 << 10,
     WAITING_BYTES = 192 << 20,
     WAITING_BYTES_PER_RING = 4 << 20,
@@ -28,6 +28,8 @@ struct drain {
     union record_buffer encoded;
     bool *was_full; /* for each ring, when it last held anything */
     int epoll_fd, stop_fd, ready_fd;
+    int calm_fd;        /* as `epoll_fd`, but without the rings of samples */
+    bool found_samples; /* by the last pass */
     pthread_t thread;
     bool running;
 
@@ -110,17 +112,29 @@ static void take_record(struct drain *drain, const struct perf_event_header *byt
         copy_trimmed(batch, bytes, stack);
 }
 
+/* Copies of the stack lie too far apart for the processor to fetch the next by itself. They are all of one size. */
+static void prefetch_next(const struct perf_event_header *bytes)
+{
+    enum { FIELDS_BYTES = 4 * PRECIP_CACHE_LINE };
+    uintptr_t next = (uintptr_t)bytes + bytes->size;
+    for (size_t at = 0; at <= FIELDS_BYTES; at += PRECIP_CACHE_LINE)
+        __builtin_prefetch((const void *)(next + at));
+    __builtin_prefetch((const void *)(next + bytes->size - sizeof(uint64_t)));
+}
+
 /* True if a mapping was among the records. */
 static bool pass_over_rings(struct drain *drain, struct batch *batch)
 {
-    bool saw_mapping = false;
+    bool saw_mapping = drain->found_samples = false;
     precip_vec_each (ring, &drain->sampler->rings) {
         size_t found = 0;
         for (const struct perf_event_header *bytes; (bytes = precip_ring_next(ring->ring));) {
             saw_mapping |= bytes->type == PERF_RECORD_MMAP2;
             found += bytes->size;
+            prefetch_next(bytes);
             take_record(drain, bytes, batch);
         }
+        drain->found_samples |= found && ring->has_samples;
         if (found)
             drain->was_full[ring - drain->sampler->rings.items] = found > ring->bytes / 2;
         if (ring->has_aux)
@@ -164,6 +178,14 @@ static void ask_to_run_promptly(void)
         precip_ask_for_short_slices();
 }
 
+/* Each wakeup costs a busy program as much as several samples do, and every ring would cause its own. */
+static void wait_for_records(const struct drain *drain, int poll_ms)
+{
+    struct epoll_event wakeups[MAX_WAKEUPS];
+    int pause_ms = drain->found_samples ? (int)drain->sampler->plan->safe_pause_ms : 0;
+    epoll_wait(pause_ms ? drain->calm_fd : drain->epoll_fd, wakeups, MAX_WAKEUPS, MIN(poll_ms, pause_ms ?: poll_ms));
+}
+
 static void *run(void *context)
 {
     struct drain *drain = context;
@@ -172,8 +194,7 @@ static void *run(void *context)
     ask_to_run_promptly();
     bool saw_mapping = false;
     for (int poll_ms = BUSY_POLL_MS; wait_for_room(drain);) {
-        struct epoll_event wakeups[MAX_WAKEUPS];
-        epoll_wait(drain->epoll_fd, wakeups, MAX_WAKEUPS, poll_ms);
+        wait_for_records(drain, poll_ms);
         saw_mapping |= pass_over_rings(drain, batch);
         poll_ms = saw_mapping ? BUSY_POLL_MS : MIN(2 * poll_ms, IDLE_POLL_MS);
         uint64_t now_ns = precip_now_ns();
@@ -193,9 +214,11 @@ static void *run(void *context)
 }
 
 /* Edge-triggered, since a ring whose first thread has ended reports that for ever while others still write to it. */
-static bool watch(const struct drain *drain, int fd)
+static bool watch(const struct drain *drain, int fd, bool when_calm)
 {
-    return !epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
+    return !epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd, &edge) &&
+           (!when_calm || !epoll_ctl(drain->calm_fd, EPOLL_CTL_ADD, fd, &edge));
 }
 
 struct precip_error *drain_start(const struct sampler *sampler, const struct recording *recording,
@@ -207,14 +230,16 @@ struct precip_error *drain_start(const struct sampler *sampler, const struct rec
                            .refiner = refiner,
                            .was_full = precip_alloc(sampler->rings.len, sizeof(bool)),
                            .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+                           .calm_fd = epoll_create1(EPOLL_CLOEXEC),
                            .stop_fd = eventfd(0, EFD_CLOEXEC),
                            .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .has_room = PTHREAD_COND_INITIALIZER,
                            .ready_end = &made->ready};
-    bool watching = made->epoll_fd >= 0 && made->stop_fd >= 0 && made->ready_fd >= 0 && watch(made, made->stop_fd);
+    bool watching = made->epoll_fd >= 0 && made->calm_fd >= 0 && made->stop_fd >= 0 && made->ready_fd >= 0 &&
+                    watch(made, made->stop_fd, true);
     precip_vec_each (ring, &sampler->rings)
-        watching = watching && watch(made, precip_event_fd(ring->owner));
+        watching = watching && watch(made, precip_event_fd(ring->owner), !ring->has_samples);
     made->running = watching && !(errno = pthread_create(&made->thread, NULL, run, made));
     return made->running ? NULL : precip_error_errno("cannot watch the ring buffers");
 }
@@ -240,6 +265,7 @@ void drain_free(struct drain *drain)
     free_batches(drain->ready);
     free_batches(drain->spare);
     precip_cleanup_fd(&drain->epoll_fd);
+    precip_cleanup_fd(&drain->calm_fd);
     precip_cleanup_fd(&drain->stop_fd);
     precip_cleanup_fd(&drain->ready_fd);
     free(drain->was_full);

@@ -21,6 +21,7 @@ enum {
     MAX_RING_BYTES = 16 << 20,
     MAX_BYTES_OF_ALL_RINGS = 512 << 20,
     WAKEUPS_PER_RING = 4,
+    PAUSES_PER_RING = 3,
 
     /* How long the recorder may be kept waiting before a ring is full. */
     AMPLE_MS = 60,
@@ -274,14 +275,25 @@ static uint32_t fit_stacks(struct plan *plan)
     return bytes;
 }
 
+/* A timer cannot fire faster than it was asked to, so a ring of stack copies fills at a known pace. */
+static unsigned safe_pause_ms(const struct plan *plan, uint32_t stack_bytes)
+{
+    for (size_t i = 0; i < plan->event_count; i++)
+        if (!is_timer(&plan_spec(plan, i)->attr) || plan_spec(plan, i)->driver)
+            return 0;
+    uint64_t bytes_per_second = (stack_bytes + PLAIN_SAMPLE_BYTES) * samples_per_second(plan);
+    return MIN(plan->ring_bytes * MS_PER_S / bytes_per_second / PAUSES_PER_RING, MS_PER_S);
+}
+
 static void fit_to_rings(struct plan *plan)
 {
     bool unwinds = plan->context->options->call_graph == CALL_GRAPH_UNWIND;
     uint32_t stack_bytes = unwinds ? fit_stacks(plan) : sizeof(uint64_t);
+    plan->safe_pause_ms = unwinds ? safe_pause_ms(plan, stack_bytes) : 0;
     for (size_t i = 0; i < plan->event_count; i++) {
         struct perf_event_attr *attr = &plan_spec(plan, i)->attr;
         attr->watermark = 1;
-        attr->wakeup_watermark = plan->ring_bytes / WAKEUPS_PER_RING;
+        attr->wakeup_watermark = plan->ring_bytes / (plan->safe_pause_ms ? PAUSES_PER_RING : WAKEUPS_PER_RING);
         if (attr->sample_type & PERF_SAMPLE_STACK_USER)
             attr->sample_stack_user = stack_bytes;
     }

@@ -22,12 +22,13 @@ struct plan_context {
 struct plan {
     const struct plan_context *context;
     struct precip_event_list *list;
-    size_t event_count; /* of the list's first specs, which the recording holds */
-    size_t tracker;     /* the spec that reports mappings and tasks: the first, or a dummy after the others */
-    size_t ring_bytes;  /* for the samples of each CPU */
-    uint64_t asked_hz;  /* the user's frequency, as far as the kernel or the tracer allows; or 0 */
-    uint64_t usual_hz;  /* the frequency where the user gave none */
-    bool slowed;        /* that frequency was lowered for the sake of small rings */
+    size_t event_count;     /* of the list's first specs, which the recording holds */
+    size_t tracker;         /* the spec that reports mappings and tasks: the first, or a dummy after the others */
+    unsigned safe_pause_ms; /* for which the rings of samples can be left alone; 0 if that is not known */
+    size_t ring_bytes;      /* for the samples of each CPU */
+    uint64_t asked_hz;      /* the user's frequency, as far as the kernel or the tracer allows; or 0 */
+    uint64_t usual_hz;      /* the frequency where the user gave none */
+    bool slowed;            /* that frequency was lowered for the sake of small rings */
     bool has_aux;
     PRECIP_VEC(size_t) usual_rate_specs;
 };

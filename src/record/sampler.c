@@ -52,8 +52,8 @@ static struct precip_error *connect_to_ring(struct sampler *sampler, struct prec
     struct precip_ring *ring;
     precip_auto(precip_error) *error = precip_event_map(event, &size, &ring);
     if (!error) {
-        *precip_map_put(&sampler->rings, key, NULL) =
-            (struct sampler_ring){key, event, ring, size.pages * getpagesize(), size.aux_pages != 0};
+        *precip_map_put(&sampler->rings, key, NULL) = (struct sampler_ring){
+            key, event, ring, size.pages * getpagesize(), size.aux_pages != 0, key.kind == RING_SAMPLES};
         return NULL;
     }
     /* A ring of its own is not worth halving the samples' rings for. */

@@ -17,7 +17,7 @@ struct sampler_ring {
     struct precip_event *owner;
     struct precip_ring *ring;
     size_t bytes;
-    bool has_aux;
+    bool has_aux, has_samples;
 };
 
 struct sampler {
