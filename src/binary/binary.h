@@ -37,7 +37,8 @@ struct source_line {
 struct inline_frame {
     const char *function; /* demangled */
     const char *raw_name;
-    struct source_line source;
+    bool calls;              /* the code lies in a function inlined here; otherwise binary_line_at gives the line */
+    struct source_line call; /* of that function */
 };
 
 /** Dense, from 0, within the store. */

@@ -65,7 +65,8 @@ static void add_inlined_frames(struct binary *binary, struct unit *unit, uint64_
             break;
         if (name)
             precip_vec_push(&binary->store->frames, *frame);
-        frame->source =
+        frame->calls = true;
+        frame->call =
             (struct source_line){pool_string(parts[TABLE_STRINGS], scopes[id].call_file), scopes[id].call_line};
     }
 }
@@ -73,7 +74,7 @@ static void add_inlined_frames(struct binary *binary, struct unit *unit, uint64_
 const struct inline_frame *binary_frames_at(struct binary *binary, uint64_t addr, size_t *count)
 {
     struct binary_store *store = binary->store;
-    struct inline_frame frame = {.source = binary_line_at(binary, addr)};
+    struct inline_frame frame = {0};
     struct unit *unit = debug_info_unit_at(binary, addr);
     store->frames.len = 0;
     if (unit)

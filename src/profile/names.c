@@ -274,7 +274,7 @@ static struct frames find_inline_frames(struct names *names, place_id place)
         bool inlined = i + 1 < count;
         function_id function =
             inlined ? add_function(names, code.binary, found[i].function, found[i].raw_name) : outermost->function;
-        frames[i] = (struct frame){function, intern_line(names, found[i].source), inlined};
+        frames[i] = (struct frame){function, inlined, found[i].calls, intern_line(names, found[i].call)};
     }
     return (struct frames){frames, count};
 }
@@ -297,6 +297,11 @@ struct source_line names_line_at(struct names *names, place_id place)
         details->line = intern_line(names, binary_line_at(code.binary, code.addr));
     details->has_line = true;
     return details->line;
+}
+
+struct source_line names_frame_line(struct names *names, place_id place, const struct frame *frame)
+{
+    return frame->calls ? frame->call : names_line_at(names, place);
 }
 
 stack_id names_add_stack(struct names *names, stack_id caller, place_id place)

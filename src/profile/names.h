@@ -26,8 +26,9 @@ struct function {
 
 struct frame {
     function_id function;
-    struct source_line source; /* `file` is interned; unknown unless lines were asked for */
     bool inlined;
+    bool calls; /* these two as in an inline_frame, and for names_frame_line */
+    struct source_line call;
 };
 
 struct frames {
@@ -73,8 +74,10 @@ const struct symbol *names_symbol_at(struct names *names, place_id place);
 function_id names_function_at(struct names *names, place_id place);
 struct function names_function(const struct names *names, function_id function);
 
-/** With `inlines`, the frames and their lines from debug information; without, the function alone, at no cost. */
+/** With `inlines`, the frames from debug information; without, the function alone, at no cost. */
 struct frames names_frames_at(struct names *names, place_id place, bool inlines);
+/** The line at which one of those frames stands. Its `file` is interned. */
+struct source_line names_frame_line(struct names *names, place_id place, const struct frame *frame);
 /** The innermost source line. */
 struct source_line names_line_at(struct names *names, place_id place);
 

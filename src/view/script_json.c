@@ -33,7 +33,7 @@ static void set_code(struct json_object *object, const struct script *script, fi
     if (field_set_has(fields, FIELD_DSO))
         json_set_text(object, "dso", dso_path(function.binary));
     if (field_set_has(fields, FIELD_SRCLINE)) {
-        struct source_line source = frame->source.file ? frame->source : names_line_at(names, place);
+        struct source_line source = names_frame_line(names, place, frame);
         precip_autofree char *line = source.file ? precip_format("%s:%u", source.file, source.line) : NULL;
         json_set_text(object, "srcline", line);
     }

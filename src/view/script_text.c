@@ -83,7 +83,7 @@ static void make_source(struct script *script, place_id place, const struct fram
 {
     if (!shows(script, FIELD_SRCLINE))
         return;
-    struct source_line source = frame->source.file ? frame->source : names_line_at(script->profile->names, place);
+    struct source_line source = names_frame_line(script->profile->names, place, frame);
     format_string(&script->texts, "\n  ");
     format_safe(&script->texts, !source.file                  ? "??"
                                 : script->options->full_paths ? source.file

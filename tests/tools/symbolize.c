@@ -21,10 +21,12 @@ static void print_frames(struct binary *binary)
 {
     for (char line[64]; fgets(line, sizeof(line), stdin); putchar('\n')) {
         size_t count;
-        const struct inline_frame *frames = binary_frames_at(binary, strtoull(line, NULL, 16), &count);
-        for (size_t i = 0; i < count; i++)
-            printf("%s%s\t%s:%" PRIu32, i ? "\t" : "", frames[i].function,
-                   frames[i].source.file ? frames[i].source.file : "??", frames[i].source.line);
+        uint64_t addr = strtoull(line, NULL, 16);
+        const struct inline_frame *frames = binary_frames_at(binary, addr, &count);
+        for (size_t i = 0; i < count; i++) {
+            struct source_line source = frames[i].calls ? frames[i].call : binary_line_at(binary, addr);
+            printf("%s%s\t%s:%" PRIu32, i ? "\t" : "", frames[i].function, source.file ?: "??", source.line);
+        }
     }
 }
 

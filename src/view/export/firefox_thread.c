@@ -61,7 +61,7 @@ static int32_t resource_of(struct tables *tables, const struct binary *binary)
     return row;
 }
 
-static int32_t function_of(struct tables *tables, const struct frame *frame)
+static int32_t function_of(struct tables *tables, const struct frame *frame, const char *file)
 {
     bool is_new;
     uint32_t row = precip_map_intern(&tables->functions, frame->function, &is_new);
@@ -69,7 +69,7 @@ static int32_t function_of(struct tables *tables, const struct frame *frame)
     if (is_new)
         tables->functions.items[row] = (struct function_row){
             frame->function, precip_string_id(&tables->strings, function.name), resource_of(tables, function.binary),
-            frame->source.file ? (int32_t)precip_string_id(&tables->strings, frame->source.file) : JSON_NULL};
+            file ? (int32_t)precip_string_id(&tables->strings, file) : JSON_NULL};
     return row;
 }
 
@@ -80,10 +80,12 @@ static const struct frame_row *frame_of(struct tables *tables, struct frame_key 
     if (!is_new)
         return row;
     struct code code = names_instruction(tables->names, key.place);
-    row->function = function_of(tables, frame);
+    struct source_line source =
+        tables->inlines ? names_frame_line(tables->names, key.place, frame) : (struct source_line){0};
+    row->function = function_of(tables, frame, source.file);
     row->category = !code.binary ? CATEGORY_OTHER : binary_is_kernel(code.binary) ? CATEGORY_KERNEL : CATEGORY_USER;
     row->address = code.binary && code.addr <= INT32_MAX ? (int32_t)code.addr : NONE;
-    row->line = frame->source.file ? (int32_t)frame->source.line : JSON_NULL;
+    row->line = source.file ? (int32_t)source.line : JSON_NULL;
     return row;
 }
 

@@ -65,12 +65,12 @@ static int64_t string_of(struct pprof *pprof, const char *text)
     return id;
 }
 
-static uint64_t function_of(struct pprof *pprof, const struct frame *frame)
+static uint64_t function_of(struct pprof *pprof, const struct frame *frame, const char *file)
 {
     bool is_new;
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = string_of(pprof, names_function(pprof->profile->names, frame->function).name);
-    function.file = string_of(pprof, frame->source.file ?: "");
+    function.file = string_of(pprof, file ?: "");
     function.id =
         precip_map_intern(&pprof->functions, ((struct function_key){function.name, function.file}), &is_new) + 1;
     if (is_new)
@@ -102,8 +102,9 @@ static uint64_t location_of(struct pprof *pprof, place_id place)
     for (size_t i = 0; i < count; i++) {
         const struct frame *frame = &frames.items[skipped + i];
         pprof__line__init(pointers[i] = &lines[i]);
-        lines[i].function = function_of(pprof, frame);
-        lines[i].line = frame->source.line;
+        struct source_line source = names_frame_line(names, place, frame);
+        lines[i].function = function_of(pprof, frame, source.file);
+        lines[i].line = source.line;
     }
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = place + 1;
