@@ -1,8 +1,10 @@
-/* What precip itself parses in an ELF file: notes, stubs, .eh_frame, compression, line programs and Go's table. */
+/* What precip itself parses in an ELF file: notes, stubs, .eh_frame, compression, line programs, Go's table and code.
+ */
 #include "binary/decompress.h"
 #include "binary/elf_symbols.h"
 #include "binary/go_table.h"
 #include "binary/line_program.h"
+#include "skid/flow.h"
 #include "support/target.h"
 
 static void ignore_row(__attribute__((unused)) void *context, __attribute__((unused)) const struct line_state *row)
@@ -34,6 +36,22 @@ static void read_symbols(struct binary *binary)
     }
 }
 
+static void read_code(struct binary *binary)
+{
+    enum { MOST_FUNCTIONS = 32 };
+    precip_scoped(sweeper_fini) struct sweeper sweeper = {0};
+    struct flow *flow = flow_new(binary, &sweeper);
+    size_t count;
+    const struct symbol *symbols = binary_symbols(binary, &count);
+    for (size_t i = 0; flow && i < MIN(count, MOST_FUNCTIONS); i++) {
+        struct step *step = flow_step_at(flow, symbols[i].start);
+        for (flow_open(step ? step_routine(step) : NULL); step; step = step_after(step))
+            if (step_insn(step)->length != step->length || (step->is_target && !step_inbound(step)))
+                abort();
+    }
+    flow_free(flow);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     setenv("PRECIP_CACHE_LIMIT", "0", true);
@@ -45,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (binary->file) {
         read_sections(binary->file);
         read_symbols(binary);
+        read_code(binary);
     }
     return 0;
 }

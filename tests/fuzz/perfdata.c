@@ -18,6 +18,20 @@ static uint64_t hash_sample(const struct sample *sample)
            precip_hash(sample->intr_regs.values, __builtin_popcountll(sample->intr_regs.mask) * WORD) ^ sample->ip;
 }
 
+/* Where a record has a gist, that must be the gist of what decoding it gives. */
+static void check_gist(const struct recording *recording, const struct record *record)
+{
+    const struct flag_watch watch = {.reg = 1 << 9, .flags = 1};
+    struct gist quick;
+    recording_read_gists(recording, watch, &record->bytes, 1, &quick);
+    if (quick.evidence == EVIDENCE_UNREAD)
+        return;
+    struct gist full = gist_of(record, watch);
+    if (record->type != PERF_RECORD_SAMPLE || quick.ip != full.ip || quick.pid != full.pid || quick.tid != full.tid ||
+        quick.kind != full.kind || quick.evidence != full.evidence || quick.period != record->sample.period)
+        abort();
+}
+
 static uint64_t read_through(struct reader *reader)
 {
     static union record_buffer buffer;
@@ -27,6 +41,8 @@ static uint64_t read_through(struct reader *reader)
         hash ^= hash_text(event->name) ^ hash_text(event->pmu) ^ hash_text(recording->events.items[event->leader].name);
     for (const struct record *record; (record = reader_next(reader));) {
         hash = precip_hash_mix(hash, record->type == PERF_RECORD_SAMPLE ? hash_sample(&record->sample) : record->type);
+        if (record->bytes)
+            check_gist(recording, record);
         if (record_encode(recording, record, &buffer))
             hash = precip_hash_mix(hash, precip_hash(&buffer, buffer.header.size));
     }
