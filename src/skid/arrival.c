@@ -22,11 +22,11 @@ static struct flow *flow_of(struct skid *skid, struct binary *binary)
     return skid->flows.items[index];
 }
 
-void arrival_read_sampled_code(struct skid *skid)
+void arrival_read_sampled_code(struct skid *skid, size_t first)
 {
     struct flow_orders orders = {.sweepers = skid->sweepers};
-    precip_vec_each (listed, &skid->sites) {
-        const struct skid_site *site = site_in_turn(skid, listed);
+    for (size_t i = first; i < skid->sites.len; i++) {
+        const struct skid_site *site = site_in_turn(skid, &skid->sites.items[i]);
         struct flow *flow = site->examined ? NULL : flow_of(skid, site->raw.binary);
         if (flow)
             flow_order(flow, site->raw.addr, &orders);
@@ -236,6 +236,8 @@ static bool is_straight(struct skid *skid, struct skid_site *site)
 
 void arrival_examine(struct skid *skid, struct skid_site *site)
 {
+    if (site->examined)
+        return;
     site->examined = true;
     site->step = arrival_step_at(skid, site->raw);
     if (!site->step)

@@ -4,9 +4,9 @@
 #include "skid/calls.h"
 #include "skid/model.h"
 
-/** Reads the functions of all sites that are not yet examined, which is faster than one by one. */
-void arrival_read_sampled_code(struct skid *skid);
-/** Reads a site's code, and gives it a junction unless it is straight. */
+/** Reads the functions of the sites from `first` on, which is faster than one by one. */
+void arrival_read_sampled_code(struct skid *skid, size_t first);
+/** Reads a site's code once, and gives it a junction unless it is straight. */
 void arrival_examine(struct skid *skid, struct skid_site *site);
 /** That of a site with code, made on first need. */
 struct junction *arrival_junction(struct skid *skid, struct skid_site *site);

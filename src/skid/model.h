@@ -122,11 +122,11 @@ struct skid_site {
     uint8_t treatment;
     bool examined : 1, is_entry : 1;
     bool has_evidence : 1; /* its samples may hold more than their address */
+    bool is_chained : 1;   /* or a chain, and nothing else */
     bool reads_regs : 1;   /* registers can change the observation */
     bool shows_next : 1;   /* they may show where execution goes next */
     bool reads_caller : 1; /* and so can a return address */
     bool stays : 1;        /* by the last solve, which needed only its function */
-    float usual_weight;    /* for the next solve */
 
     /* The last solve. */
     float weight;
@@ -144,6 +144,16 @@ struct listed_site {
 struct observed {
     struct skid_site *site;
     struct observation *observation; /* NULL for the site's `usual` and `unmoved` */
+    float weight;                    /* for the next solve */
+};
+
+/** Samples at an entry that have only a chain of frame pointers. Their ids are given before any code is read. */
+struct chained {
+    struct chained_key {
+        struct skid_site *site;
+        struct code caller;
+    } key;
+    observation_id id;
 };
 
 struct arrival_entry {
@@ -166,6 +176,8 @@ struct skid {
     PRECIP_MAP(struct arrival_entry) keyed_arrivals;        /* those that are not a junction's own */
     PRECIP_MAP(struct observation_entry) late_observations; /* those far down their arrival's list */
     PRECIP_VEC(struct observed) observed;
+    PRECIP_MAP(struct chained) chained;
+    size_t chained_done;
     struct reg_layout layout, event_layout; /* of the last sample, and of the last attr */
     struct rewinder rewinder;
     candidate_list candidates; /* of the arrival that is being made */

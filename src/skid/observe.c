@@ -1,4 +1,6 @@
 /* The work done for every sample. */
+#include "skid/observe.h"
+
 #include "skid/arrival.h"
 #include "skid/branches.h"
 
@@ -20,7 +22,7 @@ static struct skid_site *site_of(struct skid *skid, struct skid_site **ring, con
 
 static observation_id add_id(struct skid *skid, struct skid_site *site, struct observation *seen)
 {
-    precip_vec_push(&skid->observed, (struct observed){site, seen});
+    precip_vec_push(&skid->observed, (struct observed){.site = site, .observation = seen});
     return skid->observed.len - 1;
 }
 
@@ -69,14 +71,15 @@ static void meet(struct skid *skid, struct skid_site *site, const struct skid_ev
         return;
     uint64_t district = site->raw.addr / DISTRICT_BYTES + precip_hash_mix(0, binary_index(site->raw.binary));
     precip_vec_push(&skid->sites, (struct listed_site){site, district % DISTRICTS});
-    bool lean = is_lean(skid, evidence);
-    bool has_chain = skid->recording->events.items[site->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-    if (lean && !(has_chain && starts_function(site->raw)))
+    if (is_lean(skid, evidence)) {
+        bool has_chain = skid->recording->events.items[site->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+        site->is_chained = has_chain && starts_function(site->raw);
         return;
+    }
     arrival_examine(skid, site);
     if (!site->step)
         return;
-    site->reads_caller = site->is_entry || (!lean && site->step->flow == FLOW_RETURN);
+    site->reads_caller = site->is_entry || site->step->flow == FLOW_RETURN;
     site->shows_next = site->step->indirect || site->step->flow == FLOW_RETURN;
     site->reads_regs = (site->junction && site->junction->arrival.sieve) || site->step->indirect;
     site->has_evidence = true;
@@ -126,6 +129,50 @@ static bool is_own_call(struct step *call, const struct step *entry, const struc
     return !link;
 }
 
+/** `is_sure` says that `caller` is the entry's own return address, and not one from a chain. */
+static void note_caller(struct skid *skid, struct arrival_key *key, struct code caller, bool is_sure,
+                        const struct witness *witness)
+{
+    struct step *call = arrival_call_before(skid, caller);
+    if (is_sure || (call && is_own_call(call, key->site->step, witness)))
+        key->call = call;
+    else
+        key->outer_call = call;
+    key->uncalled = is_sure && !call && caller.binary && binary_bytes(caller.binary, caller.addr).size;
+}
+
+static struct arrival *arrival_for(struct skid *skid, const struct arrival_key *key)
+{
+    bool is_keyed = key->recorded || key->call || key->outer_call || key->uncalled;
+    return is_keyed ? arrival_of(skid, key) : &arrival_junction(skid, key->site)->arrival;
+}
+
+static observation_id observe_chained(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence)
+{
+    bool is_new;
+    struct chained_key key = {site, resolve(evidence, evidence->caller)};
+    if (!key.caller.binary)
+        return site->usual;
+    struct chained *chained = precip_map_put(&skid->chained, key, &is_new);
+    return chained->id = is_new ? add_id(skid, site, NULL) : chained->id;
+}
+
+bool observe_next_chained(struct skid *skid)
+{
+    if (skid->chained_done == skid->chained.len)
+        return false;
+    const struct chained *chained = &skid->chained.items[skid->chained_done++];
+    struct arrival_key key = {.site = chained->key.site};
+    arrival_examine(skid, key.site);
+    if (!key.site->is_entry)
+        return true;
+    note_caller(skid, &key, chained->key.caller, false, &(struct witness){.ip = UINT64_MAX});
+    struct arrival *arrival = arrival_for(skid, &key);
+    observation_id id = intern(skid, &(struct observation_key){arrival, .fits = arrival->fits_blindly});
+    skid->observed.items[chained->id].observation = skid->observed.items[id].observation;
+    return true;
+}
+
 static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence,
                                       const struct witness *witness)
 {
@@ -134,16 +181,9 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
         key.recorded = branches_previous(skid, evidence, site->step);
     if (site->is_entry && !key.recorded) {
         uint64_t caller = return_address(evidence, witness, site->junction->arch);
-        struct code code = resolve(evidence, caller ? caller : evidence->caller);
-        struct step *call = arrival_call_before(skid, code);
-        if (caller || (call && is_own_call(call, site->step, witness)))
-            key.call = call;
-        else
-            key.outer_call = call;
-        key.uncalled = caller && !key.call && code.binary && binary_bytes(code.binary, code.addr).size;
+        note_caller(skid, &key, resolve(evidence, caller ? caller : evidence->caller), caller, witness);
     }
-    bool is_keyed = key.recorded || key.call || key.outer_call || key.uncalled;
-    return is_keyed ? arrival_of(skid, &key) : &arrival_junction(skid, site)->arrival;
+    return arrival_for(skid, &key);
 }
 
 /** A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
@@ -184,6 +224,8 @@ struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, 
     }
     if (site->usual == NO_OBSERVATION)
         meet(skid, site, evidence);
+    if (site->is_chained)
+        return (struct skid_sighting){observe_chained(skid, site, evidence), EVIDENCE_NONE};
     if (!site->has_evidence)
         return (struct skid_sighting){site->usual, EVIDENCE_UNREAD};
     const struct arch *arch = site->junction ? site->junction->arch : step_arch(site->step);

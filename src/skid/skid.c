@@ -28,6 +28,7 @@ void skid_free(struct skid *skid)
     precip_map_fini(&skid->late_observations);
     precip_vec_fini(&skid->candidates);
     precip_vec_fini(&skid->observed);
+    precip_map_fini(&skid->chained);
     precip_vec_fini(&skid->edges);
     precip_vec_fini(&skid->odds);
     precip_vec_fini(&skid->shares);
@@ -39,11 +40,7 @@ void skid_free(struct skid *skid)
 
 void skid_add_weight(struct skid *skid, observation_id observation, uint64_t samples)
 {
-    struct observed observed = skid->observed.items[observation];
-    if (observed.observation)
-        observed.observation->weight += (float)samples;
-    else if (observation == observed.site->usual)
-        observed.site->usual_weight += (float)samples;
+    skid->observed.items[observation].weight += (float)samples;
 }
 
 static void add_share(struct skid *skid, size_t first, struct share share, float odds)

@@ -1,6 +1,7 @@
 #include "skid/weights.h"
 
 #include "skid/arrival.h"
+#include "skid/observe.h"
 
 /** Of the sites from `first` on, so that each stage finds neighbours in the cache. */
 static void sort_by_district(struct skid *skid, size_t first)
@@ -16,22 +17,55 @@ static void sort_by_district(struct skid *skid, size_t first)
         skid->sites.items[first + starts[listed->district]++] = *listed;
 }
 
+static void sort_new_sites(struct skid *skid)
+{
+    sort_by_district(skid, skid->sites_sorted);
+    skid->sites_sorted = skid->sites.len;
+}
+
+/** False if nothing that is sorted waits. */
+static bool examine_next(struct skid *skid)
+{
+    if (skid->sites_done == skid->sites_sorted)
+        return observe_next_chained(skid);
+    arrival_examine(skid, site_in_turn(skid, &skid->sites.items[skid->sites_done++]));
+    return true;
+}
+
 /* There is time to spare only while few sites are new. */
 void skid_work_ahead(struct skid *skid)
 {
     enum { SPARE_SITES = 144, WORTH_SORTING = 512 };
-    size_t arrived = skid->sites.len - skid->sites_seen;
+    size_t work = skid->sites.len - skid->sites_seen;
     skid->sites_seen = skid->sites.len;
-    for (size_t work = arrived; work < SPARE_SITES; work++) {
-        if (skid->sites_done == skid->sites_sorted) {
-            if (skid->sites.len - skid->sites_sorted < WORTH_SORTING)
-                return;
-            sort_by_district(skid, skid->sites_sorted);
-            skid->sites_sorted = skid->sites.len;
-        }
-        struct skid_site *site = site_in_turn(skid, &skid->sites.items[skid->sites_done++]);
-        if (!site->examined)
-            arrival_examine(skid, site);
+    while (work < SPARE_SITES && examine_next(skid))
+        work++;
+    if (work < SPARE_SITES && skid->sites.len - skid->sites_sorted >= WORTH_SORTING)
+        sort_new_sites(skid);
+}
+
+static void examine_all(struct skid *skid)
+{
+    sort_new_sites(skid);
+    arrival_read_sampled_code(skid, skid->sites_done);
+    while (examine_next(skid))
+        continue;
+}
+
+/** Leaves the weight of each site's usual samples in the site, and that of the others in their observations. */
+static void pass_weights_on(struct skid *skid)
+{
+    precip_vec_each (observed, &skid->observed) {
+        struct skid_site *site = observed->site;
+        observation_id id = observed - skid->observed.items;
+        /* A site's usual id is the first of those that count. */
+        if (id == site->usual)
+            site->weight = 0;
+        if (observed->observation)
+            observed->observation->weight += observed->weight;
+        else if (id != site->unmoved && site->step)
+            site->weight += observed->weight;
+        observed->weight = 0;
     }
 }
 
@@ -68,17 +102,13 @@ void weights_total(struct skid *skid)
 {
     skid->weight = 0;
     skid->arrivals.len = 0;
+    examine_all(skid);
+    pass_weights_on(skid);
     sort_by_district(skid, 0);
-    skid->sites_done = skid->sites_sorted = skid->sites.len;
-    arrival_read_sampled_code(skid);
     precip_vec_each (listed, &skid->sites) {
         struct skid_site *site = site_in_turn(skid, listed);
-        if (!site->examined)
-            arrival_examine(skid, site);
-        site->weight = !site->step      ? 0
-                       : site->junction ? enter_junction(skid, site->junction, site->usual_weight)
-                                        : site->usual_weight;
-        site->usual_weight = 0;
+        if (site->junction)
+            site->weight = enter_junction(skid, site->junction, site->weight);
         skid->weight += site->weight;
     }
     precip_vec_each (flow, &skid->flows)
