@@ -12,14 +12,18 @@ sys.path.append(str(ROOT / "tests" / "e2e"))
 ground_truth: Any = importlib.import_module("ground_truth")
 stall_loops: Any = importlib.import_module("stall_loops")
 
+COST_ROUNDS = 41
 TIMER = ["-e", "cpu-clock:u", "-F", "10000"]
 FLAT = ["report", "--stdio", "--no-children", "-g", "none", "--no-inline", "-i"]
 
 
 def cost(bench: Bench, name: str, recording: Path) -> None:
-    raw, corrected = (bench.time([PRECIP, *FLAT, recording, f"--skid={mode}"]) for mode in ("off", "on"))
+    """Runs alternate, so that a machine's drift affects both alike."""
+    pairs = [[bench.time_once([PRECIP, *FLAT, recording, f"--skid={mode}"]).seconds for mode in ("off", "on")]
+             for _ in range(COST_ROUNDS)]
+    raw, corrected = (statistics.median(column) for column in zip(*pairs))
     bench.figure(f"cost in a flat report, {name}",
-                 f"{100 * (corrected.seconds / raw.seconds - 1):+.0f}%  (corrected {corrected}; raw {raw})")
+                 f"{corrected / raw - 1:+.0%}  (corrected {corrected * 1000:.1f} ms; raw {raw * 1000:.1f} ms)")
 
 
 def costs(bench: Bench) -> None:
