@@ -260,6 +260,9 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
     const struct gist *gist = run->gists.items, *end = gist + run->gists.len;
     struct hard_sample *hard = run->hard;
     while (gist < end && gist->evidence != EVIDENCE_UNREAD) {
+        /* The hard samples so far still need the thread as it was. */
+        if (hard != run->hard && tasks_would_replace(source->tasks, gist->pid, gist->tid))
+            break;
         const struct task task = *task_of(source, gist->pid, gist->tid);
         do {
             struct spot_key key = key_of(gist, &task);

@@ -66,12 +66,17 @@ static void start_thread(struct tasks *tasks, struct known_task *known, int32_t 
     known->task = (struct task){.pid = pid, .tid = known->key};
 }
 
+/* A thread that has been reaped reads as pid -1. */
+static bool is_of_other_process(const struct known_task *known, int32_t pid)
+{
+    return known->task.pid != pid && pid != -1;
+}
+
 static struct known_task *find(struct tasks *tasks, int32_t pid, int32_t tid)
 {
     bool is_new;
     struct known_task *known = precip_map_put(&tasks->threads, tid, &is_new);
-    /* A thread that has been reaped reads as pid -1. */
-    if (is_new || (known->task.pid != pid && pid != -1))
+    if (is_new || is_of_other_process(known, pid))
         start_thread(tasks, known, pid);
     return tasks->last = known;
 }
@@ -98,6 +103,12 @@ struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
     known->task.space = process->space;
     known->task.generation = MAX(process->changed_at, tasks->kernel_changed_at);
     return &known->task;
+}
+
+bool tasks_would_replace(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+    tasks->last = precip_map_find(&tasks->threads, tid);
+    return tasks->last && is_of_other_process(tasks->last, pid);
 }
 
 static void apply_comm(struct tasks *tasks, const struct record *record)

@@ -24,6 +24,9 @@ void tasks_apply(struct tasks *tasks, const struct record *record);
 /** Never NULL. Valid until the next call on `tasks`. */
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 
+/** Whether tasks_get would forget a thread, because another process now has its id. */
+bool tasks_would_replace(struct tasks *tasks, int32_t pid, int32_t tid);
+
 void tasks_clear_marks(struct tasks *tasks);
 
 struct space *tasks_kernel_space(const struct tasks *tasks);

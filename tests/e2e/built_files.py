@@ -52,9 +52,9 @@ class Builder:
         self.side_record(10, self.pack("IIQQQIIQQII", PID, PID, TEXT, 0x10000, 0, 8, 1, 77, 0, 5, 2)
                          + path.encode() + b"\0")
 
-    def sample(self, ip, time, tail=b"", event=0, misc=USER, addr=None):
+    def sample(self, ip, time, tail=b"", event=0, misc=USER, addr=None, pid=PID):
         address = b"" if addr is None else self.pack("Q", addr)
-        self.record(9, self.pack("QQIIQ", 100 + event, ip, PID, PID, time) + address + self.pack("IIQ", 1, 0, 1000)
+        self.record(9, self.pack("QQIIQ", 100 + event, ip, pid, PID, time) + address + self.pack("IIQ", 1, 0, 1000)
                     + tail, misc)
 
     def aux(self, payload, cpu, offset=0):

@@ -125,6 +125,14 @@ class Descriptions(Built):
         self.assertIn("mixed: only 199999 of ", verdict(kind=0, exact_samples=199999))
         self.assertIn("exact: all of its 200000 samples", verdict(kind=0, exact_samples=200000))
 
+    def test_samples_keep_their_command_when_another_process_takes_the_thread_id(self):
+        built = Builder()
+        built.event("cycles")
+        built.process()
+        for i in range(15):
+            built.sample(TEXT + i, 1000 + i, pid=PID if i < 10 else PID + 1)
+        self.assertEqual(self.shares(self.save(built.file()), "comm"), {"worker": 10, f":{PID}": 5})
+
     def test_branch_keys(self):
         path = self.save(built_files.every_field("<").file())
         self.assertEqual(self.shares(path, "mispredict", "-b"), {"Y": 6, "N": 6})
