@@ -122,9 +122,12 @@ static bool returns_argument(const struct scene *scene, const struct step *call)
     struct binary *binary = scene->body->program->catalog.binary;
     const struct symbol *symbol = call->indirect ? NULL : binary_symbol_at(binary, step_target(call));
     const char *name = symbol ? binary_symbol_raw_name(binary, symbol) : "";
+    static const char *const returners[] = {"memset", "memcpy", "memmove"};
     size_t length = strcspn(name, "@");
-    return length >= strlen("memset") &&
-           (!strncmp(name, "memset", length) || !strncmp(name, "memcpy", length) || !strncmp(name, "memmove", length));
+    for (size_t i = 0; i < PRECIP_COUNT(returners); i++)
+        if (length == strlen(returners[i]) && !strncmp(name, returners[i], length))
+            return true;
+    return false;
 }
 
 /* Any other register that is read after a call has been preserved, whatever the calling convention allows. */
