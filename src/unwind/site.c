@@ -121,7 +121,7 @@ static struct gait gait_of(const struct arch *arch, const struct rule *rule)
         (!gait.from_fp && rule->cfa_reg != arch->stack_pointer))
         return (struct gait){0};
     for (const struct recovery *saved = rule->recoveries; saved < rule->recoveries + rule->recovery_count; saved++) {
-        if (saved->reg == arch->stack_pointer || saved->offset >= 0 || saved->offset < INT16_MIN)
+        if (saved->reg == arch->stack_pointer || saved->offset > -(int)sizeof(uint64_t) || saved->offset < INT16_MIN)
             return (struct gait){0};
         if (saved->reg == REG_PC)
             gait.pc_offset = (int16_t)saved->offset;
