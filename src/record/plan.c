@@ -21,7 +21,6 @@ enum {
     MAX_RING_BYTES = 16 << 20,
     MAX_BYTES_OF_ALL_RINGS = 512 << 20,
     WAKEUPS_PER_RING = 4,
-    PAUSES_PER_RING = 3,
 
     /* How long the recorder may be kept waiting before a ring is full. */
     AMPLE_MS = 60,
@@ -282,7 +281,8 @@ static unsigned safe_pause_ms(const struct plan *plan, uint32_t stack_bytes)
         if (!is_timer(&plan_spec(plan, i)->attr) || plan_spec(plan, i)->driver)
             return 0;
     uint64_t bytes_per_second = (stack_bytes + PLAIN_SAMPLE_BYTES) * samples_per_second(plan);
-    return MIN(plan->ring_bytes * MS_PER_S / bytes_per_second / PAUSES_PER_RING, MS_PER_S);
+    int64_t ring_ms = (int64_t)MIN(plan->ring_bytes * MS_PER_S / bytes_per_second, MS_PER_S);
+    return MAX(ring_ms / WAKEUPS_PER_RING, ring_ms - ENOUGH_MS - LEAST_MS);
 }
 
 static void fit_to_rings(struct plan *plan)
@@ -293,7 +293,7 @@ static void fit_to_rings(struct plan *plan)
     for (size_t i = 0; i < plan->event_count; i++) {
         struct perf_event_attr *attr = &plan_spec(plan, i)->attr;
         attr->watermark = 1;
-        attr->wakeup_watermark = plan->ring_bytes / (plan->safe_pause_ms ? PAUSES_PER_RING : WAKEUPS_PER_RING);
+        attr->wakeup_watermark = plan->ring_bytes / WAKEUPS_PER_RING;
         if (attr->sample_type & PERF_SAMPLE_STACK_USER)
             attr->sample_stack_user = stack_bytes;
     }
