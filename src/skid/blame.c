@@ -86,8 +86,8 @@ static bool is_believable(const struct skid *skid, const struct arrival *arrival
     return (is_shared || 2 * edge->weight > arrival->weight) && step_stall(edge->from) == STALL_MEMORY;
 }
 
-/** Without `from`, the samples stay where they are. */
-static void blame_way(const struct skid *skid, const struct skid_site *site, struct way way, enum skid_detail detail,
+/** Without `from`, the samples stay where they are. False as blame_straight is. */
+static bool blame_way(const struct skid *skid, const struct skid_site *site, struct way way, enum skid_detail detail,
                       struct blame *blame)
 {
     struct inquiry inquiry = {skid, site->event, site->step, {.blamed = site->step}, way.weight, way.weight, blame};
@@ -100,13 +100,14 @@ static void blame_way(const struct skid *skid, const struct skid_site *site, str
             blame_fused_pair(&inquiry);
             blame_spill(&inquiry);
             if (detail == SKID_FUNCTIONS && !blame->count && !refill_may_leave_routine(way.from))
-                return;
+                return false;
             blame_refill(&inquiry);
             spread_over_group(&inquiry);
         }
     }
     inquiry.last.part = way.weight > 0 ? inquiry.left / way.weight : 1;
     blame->shares[blame->count++] = inquiry.last;
+    return true;
 }
 
 void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame)
@@ -116,8 +117,8 @@ void blame_edge(const struct skid *skid, const struct arrival *arrival, const st
               blame);
 }
 
-void blame_straight(const struct skid *skid, const struct skid_site *site, enum skid_detail detail, struct blame *blame)
+bool blame_straight(const struct skid *skid, const struct skid_site *site, enum skid_detail detail, struct blame *blame)
 {
-    blame_way(skid, site, (struct way){site->step - 1, site->weight},
-              step_routine(site->step)->symbol ? detail : SKID_INSTRUCTIONS, blame);
+    return blame_way(skid, site, (struct way){site->step - 1, site->weight},
+                     step_routine(site->step)->symbol ? detail : SKID_INSTRUCTIONS, blame);
 }

@@ -16,6 +16,6 @@ void blame_note_stall(const struct skid *skid, const struct skid_site *site);
 
 /** Divides the samples that came by one edge. All arrivals must have been weighed. */
 void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame);
-/** The same for the samples of a straight site. With SKID_FUNCTIONS it gives no shares if all stay in the function. */
-void blame_straight(const struct skid *skid, const struct skid_site *site, enum skid_detail detail,
+/** The same for the samples of a straight site. False if `detail` needs no shares, as all stay in the function. */
+bool blame_straight(const struct skid *skid, const struct skid_site *site, enum skid_detail detail,
                     struct blame *blame);

@@ -305,11 +305,15 @@ static void undo(struct past *past, struct step *step, const struct step *next)
     }
 }
 
+void rewinder_start(struct rewinder *rewinder)
+{
+    rewinder->count = 0;
+    for (unsigned reg = 0; reg < REG_GENERAL; reg++)
+        rewinder->present[reg] = rewinder->known & reg_bit(reg) ? (struct term){0, reg, WORD} : unknown;
+}
+
 static void start_at_present(struct past *past, struct rewinder *rewinder)
 {
-    for (unsigned reg = 0; rewinder->present_for != rewinder->known && reg < REG_GENERAL; reg++)
-        rewinder->present[reg] = rewinder->known & reg_bit(reg) ? (struct term){0, reg, WORD} : unknown;
-    rewinder->present_for = rewinder->known;
     past->rewinder = rewinder;
     memcpy(past->regs, rewinder->present, sizeof(past->regs));
     past->flags_remain = rewinder->known & reg_bit(REG_FLAGS);

@@ -19,9 +19,11 @@ struct rewinder {
     struct clue clues[MAX_CLUES];
     size_t count;
     struct term present[REG_GENERAL];   /* the registers as a sample has them */
-    uint64_t present_for;               /* the `known` that those were made for */
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
 };
+
+/** Forgets the clues. Call it once `sampled` and `known` are set. */
+void rewinder_start(struct rewinder *rewinder);
 
 /**
  * At most `room` paths that end with `last` and then the sampled instruction, followed back for `depth` instructions.

@@ -41,8 +41,7 @@ static bool has_only_idle_edges(const struct search *search)
 bool search_may_hide_jump(const struct skid_site *site, float weight)
 {
     const struct step *sampled = site->step;
-    return weight > STALL_PEAK && step_routine(sampled)->indirect_jumps.len && !step_is_first(sampled) &&
-           (site->junction || !step_weight(sampled - 1, site->event));
+    return weight > STALL_PEAK && step_routine(sampled)->indirect_jumps.len && !step_is_first(sampled);
 }
 
 void search_hidden_jumps(struct search *search)

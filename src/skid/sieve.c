@@ -70,7 +70,7 @@ const struct sieve *sieve_make(struct rewinder *rewinder, candidate_list *candid
     if (!rewinder->known || candidates->len + open < 2)
         return NULL;
     struct paths paths = {.count = 1, .trails = 1, .has_clueless = open};
-    rewinder->count = 0;
+    rewinder_start(rewinder);
     follow_candidates(rewinder, candidates, open, &paths);
     if (paths.count == 1)
         return NULL;

@@ -127,9 +127,8 @@ static void blame_site(struct skid *skid, struct skid_site *site, enum skid_deta
     site->first_share = skid->shares.len;
     site->share_count = 0;
     struct blame blame;
-    blame_straight(skid, site, detail, &blame);
-    site->stays = !blame.count;
-    if (blame.count <= 1)
+    site->stays = !blame_straight(skid, site, detail, &blame);
+    if (site->stays || blame.count == 1)
         return;
     for (size_t i = 0; i < blame.count; i++)
         add_share(skid, site->first_share, blame.shares[i], 1);

@@ -64,11 +64,12 @@ static void note_arrival(struct survey *survey, const struct arrival *arrival)
 static void note_site(struct survey *survey, struct skid_site *site)
 {
     struct routine *routine = step_routine(site->step);
-    /* Sites come in the order of their addresses. */
+    /* Neighbours in the list are mostly of one routine. */
     if (!survey->sampled.len || precip_vec_last(&survey->sampled)->key != routine)
         precip_map_put(&survey->sampled, routine, NULL);
-    /* A jump from code that was read later may have made it a target. */
-    if (site->step->is_target || search_may_hide_jump(site, site->weight))
+    /* Code that was read later may jump here, and so may a hidden jump if the way in has no samples. */
+    if (site->step->is_target ||
+        (search_may_hide_jump(site, site->weight) && !step_weight(site->step - 1, site->event)))
         weights_junction(survey->skid, site);
 }
 
