@@ -52,7 +52,8 @@ const struct insn *step_insn(struct step *step)
     struct flow *flow = step_routine(step)->flow;
     struct insn *insn = precip_arena_alloc(&flow->sweeper->arena, sizeof(*insn));
     uint64_t addr = step_addr(step);
-    if (!flow->arch->decode(binary_bytes(flow->binary, addr), addr, insn))
+    struct precip_bytes bytes = step_routine(step)->bytes;
+    if (!flow->arch->decode((struct precip_bytes){bytes.data + step->offset, bytes.size - step->offset}, addr, insn))
         *insn = (struct insn){.addr = addr, .length = step->length, .flow = FLOW_STOP};
     return notes->insn = insn;
 }

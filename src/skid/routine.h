@@ -72,6 +72,7 @@ struct routine {
     const struct chunk *chunks;
     struct flow *flow;
     uint64_t start, end;
+    struct precip_bytes bytes; /* from `start` to the end of its segment */
     struct step steps[];
 };
 

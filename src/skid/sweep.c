@@ -92,6 +92,7 @@ struct routine *sweep_routine(struct sweeper *sweeper, const struct routine_code
         .chunks = chunks,
         .flow = code->flow,
         .start = code->start,
+        .bytes = code->bytes,
         .end = code->start + code->size,
     };
     if (steps_size)
