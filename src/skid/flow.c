@@ -80,9 +80,9 @@ void flow_order(struct flow *flow, uint64_t addr, struct flow_orders *orders)
     bool is_new;
     if (!find_code(flow, addr, &code))
         return;
-    precip_map_put(&flow->routines, code.start, &is_new);
+    uint32_t entry = precip_map_intern(&flow->routines, code.start, &is_new);
     if (is_new) {
-        precip_vec_push(&orders->codes, code);
+        precip_vec_push(&orders->list, (struct flow_order){code, entry});
         orders->bytes += code.size;
     }
 }
@@ -91,18 +91,19 @@ void flow_order(struct flow *flow, uint64_t addr, struct flow_orders *orders)
 static void fill_order(void *context, size_t worker, size_t item)
 {
     const struct flow_orders *orders = context;
-    const struct routine_code *code = &orders->codes.items[item];
-    precip_map_find(&code->flow->routines, code->start)->routine = sweep_routine(&orders->sweepers[worker], code);
+    const struct flow_order *order = &orders->list.items[item];
+    order->code.flow->routines.items[order->entry].routine = sweep_routine(&orders->sweepers[worker], &order->code);
 }
 
 void flow_fill_orders(struct flow_orders *orders)
 {
     enum { WORTH_THREADS = 256 << 10 };
     if (orders->bytes >= WORTH_THREADS)
-        precip_parallel_for(orders->codes.len, fill_order, orders);
-    for (size_t i = 0; orders->bytes < WORTH_THREADS && i < orders->codes.len; i++)
-        fill_order(orders, 0, i);
-    precip_vec_fini(&orders->codes);
+        precip_parallel_for(orders->list.len, fill_order, orders);
+    else
+        for (size_t i = 0; i < orders->list.len; i++)
+            fill_order(orders, 0, i);
+    precip_vec_fini(&orders->list);
 }
 
 static struct routine *find_routine(struct flow *flow, uint64_t addr, bool may_read)

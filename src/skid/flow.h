@@ -11,7 +11,10 @@ void flow_free(struct flow *flow);
 /** Routines to be read together, on several cores if they are many. */
 struct flow_orders {
     struct sweeper *sweepers; /* PRECIP_MAX_WORKERS of them */
-    PRECIP_VEC(struct routine_code) codes;
+    PRECIP_VEC(struct flow_order {
+        struct routine_code code;
+        uint32_t entry; /* among its flow's routines */
+    }) list;
     size_t bytes;
 };
 
