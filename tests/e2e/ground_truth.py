@@ -27,6 +27,8 @@ def commands(folder):
     return {
         "CPython": (None, ["/usr/bin/python3", ROOT / "bench" / "workloads" / "mixed.py", "1000"]),
         "Perl": (None, ["perl", "-e", PERL]),
+        "Tcl": (None, ["tclsh", PROGRAMS / "words.tcl"]),
+        "zstd": (None, ["zstd", "-19", "--single-thread", "-c", *[Path("/usr/bin/python3").resolve()] * 50]),
         "xz": (None, ["xz", "-T1", "-c", *[Path("/usr/bin/python3").resolve()] * 50]),
         "SQLite": (None, ["sqlite3", ":memory:", SQL]),
         "C++": (["g++", "-std=c++17", "-O2", "-s", PROGRAMS / "ledger.cc", "-o", folder / "ledger"],

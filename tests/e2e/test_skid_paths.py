@@ -35,6 +35,12 @@ class Steps(Case):
     def test_perl(self):
         self.check_program("Perl")
 
+    def test_tcl(self):
+        self.check_program("Tcl")
+
+    def test_zstd(self):
+        self.check_program("zstd")
+
     def test_xz(self):
         self.check_program("xz")
 
