@@ -1,16 +1,17 @@
-/* Finds the tally of a sample. This is the work done for each of millions, so recent answers are kept by address. */
+/* Finds the tally of a sample. This is the work done for each of millions. */
 #pragma once
 
-#include "profile/source.h"
-
-/* These go round each pass. Unless the source is in portions, its tallies are complete only once it is finished. */
-void classify_start(struct profile_source *source);
-void classify_finish(struct profile_source *source);
+#include "profile/spots.h"
 
 /** The first pass: adds a sample to its tally. */
 void classify_count(struct profile_source *source, const struct record *record);
-/** The same for as many of the reader's next records as have gists. Not for a source that needs portions or a range. */
-void classify_count_gists(struct profile_source *source);
+
+/* The parts of that, for a caller that takes several samples at once. */
+struct task *classify_task(struct profile_source *source, int32_t pid, int32_t tid);
+void classify_sample(struct profile_source *source, const struct record *record);
+void classify_note_time(struct profile_source *source, const struct record *record);
+/** No multiple of SKID_WORK_INTERVAL may lie within the samples. */
+void classify_end_samples(struct profile_source *source, size_t count);
 
 /** A replay: the sample's tally and portion, with its stack left in the source. NULL if it is left out. */
 struct tally *classify_again(struct profile_source *source, const struct record *record, struct task **task,

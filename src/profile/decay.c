@@ -1,5 +1,5 @@
 /* Ages a live profile, and forgets what has faded so that its memory stays bounded. */
-#include "profile/classify.h"
+#include "profile/spots.h"
 
 void profile_decay(struct profile *profile, double factor)
 {
@@ -37,11 +37,11 @@ void profile_forget(struct profile *profile)
         if (portion->weight.samples)
             threads[portion->key.tally.thread] = stacks[portion->key.callers] = true;
 
-    classify_finish(source);
+    spots_finish(source);
     names_keep_only(profile->names, threads, stacks);
     renumber(&source->tallies, threads, stacks);
     tasks_clear_marks(source->tasks);
     source->callers.path.len = 0;
     profile->hits.len = 0;
-    classify_start(source);
+    spots_start(source);
 }

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "profile/classify.h"
+#include "profile/runs.h"
 
 static struct profile *profile_new(const struct profile_options *options)
 {
@@ -107,15 +108,15 @@ static void count_source(struct profile_source *source)
 {
     bool by_gists = !source->in_portions && !source->range.limited;
     source_start_pass(source);
-    classify_start(source);
+    spots_start(source);
     if (by_gists)
         reader_want_gists(source->reader, source->watch);
     for (const struct record *record; (record = source_next(source));) {
         add_record(source, record);
         if (by_gists)
-            classify_count_gists(source);
+            runs_count(source);
     }
-    classify_finish(source);
+    spots_finish(source);
 }
 
 struct precip_error *profile_load(const char *const *paths, size_t path_count, const struct profile_options *options,
@@ -140,7 +141,7 @@ struct precip_error *profile_open_live(const struct recording *recording, const 
     precip_auto(profile) *profile = profile_new(options);
     PRECIP_TRY(source_add(profile, "", NULL, recording));
     source_start_pass(profile->sources.items[0]);
-    classify_start(profile->sources.items[0]);
+    spots_start(profile->sources.items[0]);
     *opened = precip_move(&profile);
     return NULL;
 }

@@ -128,9 +128,9 @@ struct precip_error *profile_replay(struct profile *profile, const struct replay
         source_start_pass(*source);
         precip_vec_each (tally, &(*source)->tallies.list)
             tally->replayed = 0;
-        classify_start(*source);
+        spots_start(*source);
         struct precip_error *error = replay_source(*source, visitor);
-        classify_finish(*source);
+        spots_finish(*source);
         PRECIP_TRY(error);
     }
     return NULL;
