@@ -50,7 +50,7 @@ static __attribute__((noinline)) struct spot *add_spot(struct profile_source *so
     set[1] = set[0];
     set[0] = (struct spot){key, .raw = names_add_place(source->profile->names, raw, false)};
     struct skid_sighting seen = observe(source, record, task, set->raw);
-    set->tally = tally_at(source, set, task->mark - 1, seen.observation);
+    spot_attach(source, set, tally_at(source, set, task->mark - 1, seen.observation));
     set->differs_from = seen.differs_from;
     /* What lies at an address of JIT code changes without a new mapping. */
     if (raw.binary && binary_kind(raw.binary) == BINARY_JIT)
@@ -65,8 +65,7 @@ static __attribute__((noinline)) void observe_again(struct profile_source *sourc
     spot->differs_from = seen.differs_from;
     if (seen.observation == source->tallies.list.items[spot->tally].key.observation)
         return;
-    spot_flush(source, spot);
-    spot->tally = tally_at(source, spot, task->mark - 1, seen.observation);
+    spot_attach(source, spot, tally_at(source, spot, task->mark - 1, seen.observation));
 }
 
 static inline __attribute__((always_inline)) struct spot *spot_of(struct profile_source *source,

@@ -12,9 +12,8 @@
 struct source_event {
     uint32_t merged; /* its position among the profile's events */
     enum skid_treatment treatment;
-    bool has_samples, is_steady; /* all of them so far have the usual period */
-    uint64_t usual_period;       /* that of its first sample */
-    uint64_t timed_at;           /* the count of all samples when its last time was noted */
+    uint64_t usual_period; /* that of its first sample */
+    uint64_t timed_at;     /* the count of all samples when its last time was noted */
     uint64_t lost_from_ring, lost_by_count;
 };
 

@@ -1,5 +1,7 @@
 #include "profile/spots.h"
 
+_Static_assert(MOST_SETS - 1 <= UINT16_MAX, "a tally names its set");
+
 enum { FEWEST_SETS = 1 << 8, FILE_BYTES_A_SET = 256 };
 
 void spot_flush(struct profile_source *source, struct spot *spot)
@@ -20,7 +22,7 @@ void spots_start(struct profile_source *source)
     source->spots.items = (struct spot *)roundup((uintptr_t)memory, PRECIP_CACHE_LINE);
 }
 
-static void flush_spots(struct profile_source *source)
+void spots_finish(struct profile_source *source)
 {
     enum { AHEAD = 32 };
     size_t count = source->in_portions ? 0 : source->spots.sets * SPOT_WAYS;
@@ -29,25 +31,29 @@ static void flush_spots(struct profile_source *source)
             __builtin_prefetch(&source->tallies.list.items[source->spots.items[i + AHEAD].tally].samples);
         spot_flush(source, &source->spots.items[i]);
     }
-}
-
-void spots_finish(struct profile_source *source)
-{
-    flush_spots(source);
     precip_arena_fini(&source->spot_memory);
 }
 
-/* Once periods vary, it matters which sample gets which lot, so none may wait in a spot any more. */
+/* Where periods vary it matters which sample gets which lot, so only one spot may hold samples back from a tally. */
+void spot_attach(struct profile_source *source, struct spot *spot, uint32_t id)
+{
+    struct tally *tally = &source->tallies.list.items[id];
+    struct spot *set = source->spots.items + (size_t)tally->spot_set * SPOT_WAYS;
+    spot_flush(source, spot);
+    for (struct spot *other = set; other < set + SPOT_WAYS; other++) {
+        if (other != spot && other->tally == id) {
+            spot_flush(source, other);
+            other->key.task = 0;
+        }
+    }
+    spot->tally = id;
+    tally->spot_set = (spot - source->spots.items) / SPOT_WAYS;
+}
+
 void spot_count_in_tally(struct profile_source *source, struct spot *spot, uint64_t period)
 {
     struct source_event *event = &source->events.items[gist_event(spot->key.kind)];
-    if (!event->has_samples) {
-        event->usual_period = period;
-        event->has_samples = event->is_steady = true;
-    } else if (event->is_steady && period != event->usual_period) {
-        event->is_steady = false;
-        flush_spots(source);
-    }
     spot_flush(source, spot);
+    event->usual_period = event->usual_period ?: period;
     tally_add(&source->tallies, &source->tallies.list.items[spot->tally], 1, period);
 }

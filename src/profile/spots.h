@@ -22,6 +22,8 @@ struct spot {
 void spots_start(struct profile_source *source);
 void spots_finish(struct profile_source *source);
 
+/** Makes this the spot of a tally, in place of any other. */
+void spot_attach(struct profile_source *source, struct spot *spot, uint32_t tally);
 /** Gives the tally the samples that wait in the spot. */
 void spot_flush(struct profile_source *source, struct spot *spot);
 
@@ -54,7 +56,7 @@ void spot_count_in_tally(struct profile_source *source, struct spot *spot, uint6
 static inline void spot_count(struct profile_source *source, struct spot *spot, uint64_t period)
 {
     const struct source_event *event = &source->events.items[gist_event(spot->key.kind)];
-    if (event->is_steady && period == event->usual_period && spot->uncounted < UINT16_MAX)
+    if (period && period == event->usual_period && spot->uncounted < UINT16_MAX)
         spot->uncounted++;
     else
         spot_count_in_tally(source, spot, period);

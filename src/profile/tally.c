@@ -82,8 +82,8 @@ void tally_add(struct tallies *tallies, struct tally *tally, uint64_t samples, u
         tally->period = period;
     if (period != tally->period && !tally->period_by_lot)
         keep_periods_by_lot(tallies, tally);
-    for (uint64_t turn = 0; tally->period_by_lot && turn < samples; turn++)
-        tally->period_by_lot[tally_lot_at(tally, tally->samples + turn)] += period;
+    for (uint64_t turn = 0; tally->period_by_lot && turn < MIN(samples, SKID_LOTS); turn++)
+        tally->period_by_lot[tally_lot_at(tally, tally->samples + turn)] += period * howmany(samples - turn, SKID_LOTS);
     tally->samples += samples;
 }
 

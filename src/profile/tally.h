@@ -30,6 +30,7 @@ struct tally {
     uint64_t samples, period;
     uint64_t *period_by_lot; /* NULL while `period` is that of each sample */
     struct plain_verdict verdict;
+    uint16_t spot_set; /* where its spot lies, if it has one */
     uint8_t first_lot;
     uint8_t replayed; /* it may wrap, since lots repeat */
 };
