@@ -13,6 +13,7 @@ struct symbol_reader {
     const struct elf_file *file;
     Elf_Data *data;
     size_t names_section;
+    struct precip_bytes names;
     int next;
     GElf_Sym symbol;
     const char *name;
@@ -21,13 +22,27 @@ struct symbol_reader {
 static struct symbol_reader read_symbols(const struct elf_file *file, const char *section_name)
 {
     struct elf_section section = elf_file_section(file, section_name);
-    return (struct symbol_reader){file, elf_getdata(section.handle, NULL), .names_section = section.header.sh_link};
+    struct symbol_reader reader = {file, elf_getdata(section.handle, NULL), .names_section = section.header.sh_link};
+    const Elf_Data *names = reader.data ? elf_rawdata(elf_getscn(file->elf, reader.names_section), NULL) : NULL;
+    if (names && names->d_buf)
+        reader.names = (struct precip_bytes){names->d_buf, names->d_size};
+    return reader;
+}
+
+/* Names lie in another order than their symbols, and each would be a cache miss. */
+static void prefetch_name(const struct symbol_reader *reader)
+{
+    enum { AHEAD = 16 };
+    GElf_Sym later;
+    if (gelf_getsym(reader->data, reader->next + AHEAD, &later) && later.st_name < reader->names.size)
+        __builtin_prefetch(reader->names.data + later.st_name);
 }
 
 /* Steps to the next symbol that the file defines and names. */
 static bool next_symbol(struct symbol_reader *reader)
 {
     while (reader->data && gelf_getsym(reader->data, reader->next++, &reader->symbol)) {
+        prefetch_name(reader);
         if (reader->symbol.st_shndx == SHN_UNDEF || !reader->symbol.st_name)
             continue;
         if ((reader->name = elf_strptr(reader->file->elf, reader->names_section, reader->symbol.st_name)))
