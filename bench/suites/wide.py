@@ -43,9 +43,9 @@ def compare_commands(bench: Bench, name: str, path: Path) -> None:
     bench.compare(f"{name}: script", ["script", "-i", path], cold=True)
     if function := hottest_user_function(bench, path):
         bench.compare(f"{name}: annotate", ["annotate", "-i", path, "--stdio", "-s", function], cold=True)
-    bench.compare(f"{name}: diff", ["diff", path, path])
+    bench.compare(f"{name}: diff", ["diff", path, path], cold=True)
     bench.compare(f"{name}: evlist", ["evlist", "-i", path])
-    bench.compare(f"{name}: inject", ["inject", "-i", path, "-o", "injected.data"])
+    bench.compare(f"{name}: inject", ["inject", "-i", path, "-o", "injected.data"], cold=True)
     times = [bench.time([PRECIP, "export", "-i", path, "-o", f"wide.{ending}"]).seconds
              for ending in ("folded", "svg", "html", "pb.gz", "json")]
     bench.figure(f"{name}: export folded, svg, html, pprof, firefox", ", ".join(f"{t * 1000:.0f} ms" for t in times))
