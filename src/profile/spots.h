@@ -22,8 +22,8 @@ struct spot {
 void spots_start(struct profile_source *source);
 void spots_finish(struct profile_source *source);
 
-/** Makes this the spot of a tally, in place of any other. */
-void spot_attach(struct profile_source *source, struct spot *spot, uint32_t tally);
+/** Makes this the spot of the tally with that id, in place of any other. */
+void spot_attach(struct profile_source *source, struct spot *spot, uint32_t id);
 /** Gives the tally the samples that wait in the spot. */
 void spot_flush(struct profile_source *source, struct spot *spot);
 
