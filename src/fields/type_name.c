@@ -1,11 +1,7 @@
 /* The names by which people know types. */
+#include "binary/scan.h"
 #include "fields/catalog.h"
 #include "fields/die.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
 
 static const char *without_keyword(const char *name)
 {

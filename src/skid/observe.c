@@ -121,7 +121,7 @@ static uint64_t target_in_register(struct step *step, const struct witness *witn
 static bool is_own_call(struct step *call, const struct step *entry, const struct witness *witness)
 {
     struct routine *routine = step_routine(entry);
-    if (!(call->indirect ? target_in_register(call, witness) == witness->ip : call_leads_to(call, routine)))
+    if (!(call->indirect ? witness && target_in_register(call, witness) == witness->ip : call_leads_to(call, routine)))
         return false;
     const struct link *link = flow_transfers_to(routine->flow, routine->start);
     while (link && step_routine(link->from) != routine)
@@ -129,7 +129,7 @@ static bool is_own_call(struct step *call, const struct step *entry, const struc
     return !link;
 }
 
-/** `is_sure` says that `caller` is the entry's own return address, and not one from a chain. */
+/** `is_sure` says that `caller` is the entry's own return address, and not one from a chain. `witness` may be NULL. */
 static void note_caller(struct skid *skid, struct arrival_key *key, struct code caller, bool is_sure,
                         const struct witness *witness)
 {
@@ -166,7 +166,7 @@ bool observe_next_chained(struct skid *skid)
     arrival_examine(skid, key.site);
     if (!key.site->is_entry)
         return true;
-    note_caller(skid, &key, chained->key.caller, false, &(struct witness){.ip = UINT64_MAX});
+    note_caller(skid, &key, chained->key.caller, false, NULL);
     struct arrival *arrival = arrival_for(skid, &key);
     observation_id id = intern(skid, &(struct observation_key){arrival, .fits = arrival->fits_blindly});
     skid->observed.items[chained->id].observation = skid->observed.items[id].observation;

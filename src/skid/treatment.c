@@ -1,17 +1,13 @@
 /* What each kind of event says about the address in its samples. */
 #include <linux/hw_breakpoint.h>
 
+#include "binary/scan.h"
 #include "skid/skid.h"
 
 const char *skid_how_name(enum skid_how how)
 {
     static const char *const names[HOW_COUNT] = {"exact", "traced", "estimated", "raw"};
     return names[how];
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
 }
 
 static bool is_x86(const struct recording *recording)

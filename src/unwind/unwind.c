@@ -29,16 +29,12 @@ struct walk {
     bool must_restart;
 };
 
-static uint64_t bit(unsigned reg)
-{
-    return reg < REG_COUNT ? UINT64_C(1) << reg : 0;
-}
-
 struct unwinder *unwinder_new(const struct arch *arch)
 {
     struct unwinder *unwinder = precip_new(struct unwinder);
     unwinder->sites.arch = arch;
-    unwinder->kept_by_calls = (arch->callee_saved & ~bit(arch->link_register)) | bit(arch->stack_pointer) | bit(REG_PC);
+    unwinder->kept_by_calls =
+        (arch->callee_saved & ~reg_bit(arch->link_register)) | reg_bit(arch->stack_pointer) | reg_bit(REG_PC);
     return unwinder;
 }
 
@@ -52,7 +48,7 @@ void unwinder_free(struct unwinder *unwinder)
 static void set_register(struct regs *regs, unsigned reg, uint64_t value)
 {
     regs->value[reg] = value;
-    regs->known |= bit(reg);
+    regs->known |= reg_bit(reg);
 }
 
 /* Generated arm64 code does not tell its frame's size, but its caller's frame pointer marks a slot of known offset. */
@@ -92,7 +88,7 @@ static void recover(struct machine *callee, const struct recovery *recovery, uin
     if (found)
         set_register(caller, recovery->reg, value);
     else
-        caller->known &= ~bit(recovery->reg);
+        caller->known &= ~reg_bit(recovery->reg);
 }
 
 static enum stack_end step_by_rule(struct walk *walk, const struct rule *rule)
@@ -106,7 +102,7 @@ static enum stack_end step_by_rule(struct walk *walk, const struct rule *rule)
 
     struct regs *caller = rule->has_expressions ? memcpy(&copy, regs, sizeof(copy)) : regs;
     set_register(caller, sp, cfa);
-    caller->known &= ~bit(REG_PC);
+    caller->known &= ~reg_bit(REG_PC);
     if (regs_has(caller, link))
         set_register(caller, REG_PC, caller->value[link]);
     for (size_t i = 0; i < rule->recovery_count; i++)
@@ -180,7 +176,7 @@ static enum stack_end step_by_frame_pointer(struct walk *walk)
     if (!sites_may_call_generated(&walk->unwinder->sites, resolve(walk, return_address)))
         return STACK_CUT_NO_RULE;
     regs->value[sp] = record + 2 * WORD;
-    regs->known = walk->arch->link_register == REG_NONE ? bit(sp) : 0;
+    regs->known = walk->arch->link_register == REG_NONE ? reg_bit(sp) : 0;
     set_register(regs, fp, callers_fp);
     set_register(regs, REG_PC, return_address);
     return STACK_WHOLE;

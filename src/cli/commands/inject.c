@@ -13,8 +13,7 @@ static struct precip_error *write_file(struct profile *profile, const char *path
 {
     enum { PRIVATE = 0600 };
     precip_scoped(precip_draft_fini) struct precip_draft draft = {0};
-    if (reader_reads_file(profile_reader(profile, 0), path))
-        return precip_error_new(EINVAL, "%s is the recording that is being read; give -o another name", path);
+    PRECIP_TRY(input_check_output(profile, path));
     PRECIP_TRY(precip_draft_open(&draft, path, PRIVATE));
     PRECIP_TRY(profile_inject(profile, fileno(draft.file), (struct writer_options){.pipe = !draft.temporary}));
     return precip_draft_commit(&draft);
