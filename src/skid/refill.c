@@ -155,6 +155,14 @@ static void suspect(struct suspects *suspects, const struct arm *arm, struct ste
              (struct ranked){jump, explained * frequency_at_most(jump, arm->inquiry->event), explained});
 }
 
+static bool heads_loop(struct step *first)
+{
+    for (const struct link *link = step_inbound(first); link; link = link->next)
+        if (step_routine(link->from) == step_routine(first) && link->from->flow != FLOW_CALL)
+            return true;
+    return false;
+}
+
 static void suspect_computed(struct suspects *suspects, const struct arm *arm)
 {
     struct step *first = arm->first;
@@ -162,7 +170,8 @@ static void suspect_computed(struct suspects *suspects, const struct arm *arm)
     if (step_is_first(first)) {
         struct way way = site_main_way(site);
         struct step *call = site && way.weight == site->weight ? way.from : NULL;
-        if (call && call->flow == FLOW_CALL && call->indirect)
+        /* A loop's head can run far more often than the call, even if the few samples on it all came from there. */
+        if (call && call->flow == FLOW_CALL && call->indirect && !heads_loop(first))
             suspect(suspects, arm, call, explained_by_computed(arm));
         return;
     }

@@ -98,6 +98,16 @@ class Division(Case):
                     self.assertLess(top["raw_percent"], top["percent"] / 2)
 
 
+class EntryLoop(Case):
+    def test_a_loop_at_the_start_of_a_function_is_not_blamed_on_its_indirect_call(self):
+        need_arch("x86_64")
+        program = self.compile("entry_loop.c")
+        for _ in range(3):  # where the few samples on the loop's head came from varies
+            self.precip("record", *TIMER, program)
+            top = self.json("report", "-s", "symbol")["events"][0]["rows"][0]
+            self.assertEqual(top["symbol"], "spin", top)
+
+
 class Restart(SandboxCase):
     def test_a_faulting_store_keeps_its_samples_under_the_tracer(self):
         need_arch("x86_64")
