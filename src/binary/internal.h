@@ -98,9 +98,11 @@ struct binary_store {
 /** True the first time that it is asked for this part. */
 static inline bool binary_first_need(struct binary *binary, enum binary_part part)
 {
-    bool first = !(binary->parts_tried & part);
+    /* It writes only then, so that several threads may ask for a part that is there. */
+    if (binary->parts_tried & part)
+        return false;
     binary->parts_tried |= part;
-    return first;
+    return true;
 }
 
 /** The binary with this identity, which is added if it is new. */

@@ -95,17 +95,17 @@ static void connect_tables(struct body *body)
         uint32_t hub;
     }) hubs = {0};
     for (size_t i = 0; i < body->code_blocks; i++)
-        for (const struct link *link = step_inbound(body->blocks.items[i].first); link; link = link->next)
-            if (link->from->indirect)
-                precip_map_put(&jumps, (const struct step *)link->from, NULL)->targets += precip_hash_mix(0, i);
+        step_each_inbound (from, body->blocks.items[i].first)
+            if (from->indirect)
+                precip_map_put(&jumps, from, NULL)->targets += precip_hash_mix(0, i);
     precip_vec_each (jump, &jumps) {
         __auto_type hub = precip_map_put(&hubs, jump->targets, &jump->is_first);
         jump->hub = hub->hub = jump->is_first ? add_hub(body) : hub->hub;
         connect_blocks(body, body_block_at(body, step_addr(jump->key)), &body->blocks.items[jump->hub]);
     }
     for (size_t i = 0; i < body->code_blocks; i++) {
-        for (const struct link *link = step_inbound(body->blocks.items[i].first); link; link = link->next) {
-            __auto_type jump = link->from->indirect ? precip_map_find(&jumps, (const struct step *)link->from) : NULL;
+        step_each_inbound (from, body->blocks.items[i].first) {
+            __auto_type jump = from->indirect ? precip_map_find(&jumps, from) : NULL;
             if (jump && jump->is_first)
                 connect_blocks(body, &body->blocks.items[jump->hub], &body->blocks.items[i]);
         }

@@ -106,15 +106,12 @@ static void add_record(struct profile_source *source, const struct record *recor
 
 static void count_source(struct profile_source *source)
 {
-    bool by_gists = !source->in_portions && !source->range.limited;
     source_start_pass(source);
     spots_start(source);
-    if (by_gists)
-        reader_want_gists(source->reader, source->watch);
+    reader_want_gists(source->reader, source->watch);
     for (const struct record *record; (record = source_next(source));) {
         add_record(source, record);
-        if (by_gists)
-            runs_count(source);
+        runs_count(source);
     }
     spots_finish(source);
 }

@@ -80,7 +80,7 @@ static struct precip_error *replay_sample(struct profile_source *source, const s
     struct skid_verdict verdict = {0};
     struct replayed sample = {
         .record = record,
-        .space = source_space_of(source, record, task),
+        .space = source_space_of(source, record->misc, task),
         .user_space = task->space,
         .kernel_space = tasks_kernel_space(source->tasks),
     };

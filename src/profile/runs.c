@@ -2,7 +2,7 @@
 
 #include "profile/classify.h"
 
-enum { LONGEST_RUN = 1024 };
+enum { LONGEST_RUN = 4096 };
 _Static_assert(SKID_WORK_INTERVAL % LONGEST_RUN == 0, "a run ends where correction works ahead");
 
 /** A run of samples, as far as their gists are read. Those that their spots cannot answer are hard. */
@@ -11,7 +11,8 @@ struct run {
     size_t hard_count;
     struct hard_sample {
         const struct spot *spot; /* only a hint, since spots move */
-        size_t position;
+        uint32_t position;
+        place_id raw;
     } hard[LONGEST_RUN];
 };
 
@@ -21,9 +22,10 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
     const struct spot_table spots = source->spots;
     const struct gist *gist = run->gists.items, *end = gist + run->gists.len;
     struct hard_sample *hard = run->hard;
+    const bool needs_records = source->in_portions || source->range.limited;
     while (gist < end && gist->evidence != EVIDENCE_UNREAD) {
-        /* The hard samples so far still need the thread as it was. */
-        if (hard != run->hard && tasks_would_replace(source->tasks, gist->pid, gist->tid))
+        /* Hard samples so far would still need the thread as it was. */
+        if (gist != run->gists.items && tasks_would_replace(source->tasks, gist->pid, gist->tid))
             break;
         const struct task task = *classify_task(source, gist->pid, gist->tid);
         do {
@@ -33,15 +35,15 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
             if (end - gist > SPOTS_AHEAD)
                 __builtin_prefetch(spot_set_of(spots, &key, gist[SPOTS_AHEAD].ip));
             struct spot *spot = spot_find(spots, &key);
-            if (spot && gist->evidence < spot->differs_from) {
+            if (spot && gist->evidence < spot->differs_from && !needs_records) {
                 spot_count(source, spot, gist->period);
                 continue;
             }
             if (gist->evidence == EVIDENCE_UNREAD)
                 break;
-            *hard++ = (struct hard_sample){spot, gist - run->gists.items};
+            *hard++ = (struct hard_sample){spot, gist - run->gists.items, PLACE_UNEXPECTED};
             /* The samples of a tally are dealt their lots in turn, so later ones must wait behind this. */
-            if (spot)
+            if (spot && !needs_records)
                 spot->differs_from = EVIDENCE_NONE;
         } while (++gist < end && gist->pid == task.pid && gist->tid == task.tid);
     }
@@ -49,17 +51,36 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
     run->hard_count = hard - run->hard;
 }
 
-static void prefetch_hard_gist(struct profile_source *source, struct gists gists, struct hard_sample hard)
+/** Without a binary for JIT code, which depends on the time. */
+static struct code code_of(struct profile_source *source, const struct gist *gist)
 {
-    const struct gist *gist = &gists.items[hard.position];
-    const struct spot *spot = hard.spot;
+    struct space *space = source_space_of(source, gist->kind, tasks_get(source->tasks, gist->pid, gist->tid));
+    struct code code = space_resolve(space, gist->ip, 0);
+    names_prefetch_place(source->profile->names, code);
+    return code.binary && binary_kind(code.binary) != BINARY_JIT ? code : (struct code){0};
+}
+
+static void expect_new_samples(struct profile_source *source, struct run *run)
+{
+    enum { AT_ONCE = 16 };
+    struct code codes[AT_ONCE];
+    for (size_t first = 0; first < run->hard_count; first += AT_ONCE) {
+        struct hard_sample *hard = run->hard + first;
+        size_t count = MIN(AT_ONCE, run->hard_count - first);
+        for (size_t i = 0; i < count; i++)
+            codes[i] = hard[i].spot ? (struct code){0} : code_of(source, &run->gists.items[hard[i].position]);
+        for (size_t i = 0; i < count; i++)
+            if (codes[i].binary)
+                hard[i].raw = classify_expect(source, &run->gists.items[hard[i].position], codes[i]);
+    }
+}
+
+static void prefetch_hard_sample(struct profile_source *source, struct hard_sample hard)
+{
     reader_prefetch(source->reader, hard.position);
-    if (spot) {
-        __builtin_prefetch(&source->tallies.list.items[spot->tally]);
-        __builtin_prefetch(source->sites.len ? source->sites.items[spot->raw] : NULL);
-    } else if ((gist->kind & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
-        struct space *space = tasks_get(source->tasks, gist->pid, gist->tid)->space;
-        names_prefetch_place(source->profile->names, space_resolve(space, gist->ip, 0));
+    if (hard.spot) {
+        __builtin_prefetch(&source->tallies.list.items[hard.spot->tally]);
+        __builtin_prefetch(source->sites.len ? source->sites.items[hard.spot->raw] : NULL);
     }
 }
 
@@ -68,9 +89,10 @@ static void count_hard_samples(struct profile_source *source, const struct run *
     enum { AHEAD = 6 };
     for (size_t i = 0; i < run->hard_count + AHEAD; i++) {
         if (i < run->hard_count)
-            prefetch_hard_gist(source, run->gists, run->hard[i]);
+            prefetch_hard_sample(source, run->hard[i]);
         if (i >= AHEAD)
-            classify_sample(source, reader_peek(source->reader, run->hard[i - AHEAD].position));
+            classify_sample(source, reader_peek(source->reader, run->hard[i - AHEAD].position),
+                            run->hard[i - AHEAD].raw);
     }
 }
 
@@ -94,6 +116,7 @@ void runs_count(struct profile_source *source)
         count_easy_samples(source, &run);
         if (!run.gists.len)
             return;
+        expect_new_samples(source, &run);
         count_hard_samples(source, &run);
         classify_end_samples(source, run.gists.len);
         note_last_times(source, run.gists);

@@ -89,9 +89,9 @@ const struct record *source_next(struct profile_source *source)
     return record;
 }
 
-struct space *source_space_of(const struct profile_source *source, const struct record *record, const struct task *task)
+struct space *source_space_of(const struct profile_source *source, uint16_t misc, const struct task *task)
 {
-    switch (record_cpumode(record)) {
+    switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
     case PERF_RECORD_MISC_USER:
         return task->space;
     case PERF_RECORD_MISC_KERNEL:

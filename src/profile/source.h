@@ -52,9 +52,8 @@ void source_start_pass(struct profile_source *source);
 /** The reader's next record, with a word to the progress callback now and then. */
 const struct record *source_next(struct profile_source *source);
 
-/** The address space that a sample's ip lies in. */
-struct space *source_space_of(const struct profile_source *source, const struct record *record,
-                              const struct task *task);
+/** The address space that a sample's ip lies in, by its record's `misc`. */
+struct space *source_space_of(const struct profile_source *source, uint16_t misc, const struct task *task);
 
 /** A hit of this portion, without weight and with its stack as it was recorded. */
 struct hit source_hit_of(const struct profile_source *source, const struct portion_key *portion, place_id blamed,

@@ -10,7 +10,7 @@ struct listing {
     candidate_list *found;
 };
 
-static struct flow *flow_of(struct skid *skid, struct binary *binary)
+struct flow *arrival_flow_of(struct skid *skid, struct binary *binary)
 {
     if (!binary || binary_kind(binary) == BINARY_DATA)
         return NULL;
@@ -18,40 +18,28 @@ static struct flow *flow_of(struct skid *skid, struct binary *binary)
     if (index >= skid->flows.len)
         precip_vec_extend(&skid->flows, index + 1 - skid->flows.len);
     if (!skid->flows.items[index])
-        skid->flows.items[index] = flow_new(binary, skid->sweepers);
+        skid->flows.items[index] = flow_new(binary, &skid->workers->sweeper);
     return skid->flows.items[index];
-}
-
-void arrival_read_sampled_code(struct skid *skid, size_t first)
-{
-    struct flow_orders orders = {.sweepers = skid->sweepers};
-    for (size_t i = first; i < skid->sites.len; i++) {
-        const struct skid_site *site = site_in_turn(skid, &skid->sites.items[i]);
-        struct flow *flow = site->examined ? NULL : flow_of(skid, site->raw.binary);
-        if (flow)
-            flow_order(flow, site->raw.addr, &orders);
-    }
-    flow_fill_orders(&orders);
 }
 
 struct step *arrival_step_at(struct skid *skid, struct code code)
 {
-    struct flow *flow = flow_of(skid, code.binary);
+    struct flow *flow = arrival_flow_of(skid, code.binary);
     return flow ? flow_step_at(flow, code.addr) : NULL;
 }
 
 struct step *arrival_call_before(struct skid *skid, struct code return_address)
 {
-    struct flow *flow = flow_of(skid, return_address.binary);
+    struct flow *flow = arrival_flow_of(skid, return_address.binary);
     struct step *step = flow ? flow_step_ending_at(flow, return_address.addr) : NULL;
     return step && step->flow == FLOW_CALL ? step : NULL;
 }
 
-struct skid_site *arrival_site_at(struct skid *skid, struct code code, uint32_t event)
+struct step *arrival_known_step_at(struct skid *skid, struct code code)
 {
     uint32_t index = binary_index(code.binary);
     struct flow *flow = index < skid->flows.len ? skid->flows.items[index] : NULL;
-    return flow ? step_site(flow_known_step_at(flow, code.addr), event) : NULL;
+    return flow ? flow_known_step_at(flow, code.addr) : NULL;
 }
 
 static void add(struct listing *listing, struct step *step)
@@ -82,8 +70,7 @@ static void add_returns(struct listing *listing, const struct step *call)
 /** Whether the samples hold the register that a jump or call went by. */
 static bool shows_target(const struct listing *listing, struct step *step)
 {
-    return listing->regs && step_insn(step)->src[0].kind == OPERAND_REG &&
-           (listing->regs & reg_bit(step_insn(step)->src[0].reg));
+    return listing->regs && (listing->regs & reg_bit(step_target_register(step)));
 }
 
 static bool is_same_place(const struct step *transfer, const struct step *sampled)
@@ -156,12 +143,12 @@ static void list_candidates(struct listing *listing)
         add_returns(listing, fallen);
     else if (fallen)
         add(listing, fallen);
-    for (const struct link *link = step_inbound(sampled); link; link = link->next)
-        if (link->from->indirect)
-            precip_vec_push(listing->found, (struct candidate){.step = link->from});
+    step_each_inbound (jump, sampled)
+        if (jump->indirect)
+            precip_vec_push(listing->found, (struct candidate){.step = jump});
         else
-            add(listing, link->from);
-    listing->arrival->last_link = step_inbound(sampled);
+            add(listing, jump);
+    listing->arrival->last_link = step_inbound(sampled).afar;
     if (!step_is_first(sampled))
         add_computed_jumps(listing);
     else if (!step_is_entry(sampled))
@@ -194,36 +181,74 @@ static struct listing list_for(struct skid *skid, struct arrival *arrival)
     return listing;
 }
 
-static void fill(struct skid *skid, struct arrival *arrival)
+/** Gives the arrival its candidates, and opens the code that its sieve will be made from. */
+static void start_arrival(struct skid *skid, struct arrival *arrival)
 {
     struct listing listing = list_for(skid, arrival);
-    skid->rewinder.sampled = listing.sampled;
-    skid->rewinder.known = listing.regs;
-    arrival->sieve = sieve_make(&skid->rewinder, listing.found, arrival->openings, &skid->arena);
-    precip_vec_each (candidate, listing.found)
-        arrival->fits_blindly |= (uint64_t)!candidate->unproven << candidate->trail;
+    arrival->regs = listing.regs;
     arrival->candidate_count = listing.found->len;
     arrival->candidates = precip_arena_alloc(&skid->arena, listing.found->len * sizeof(struct candidate));
-    for (size_t i = 0; i < listing.found->len; i++)
+    for (size_t i = 0; i < listing.found->len; i++) {
         arrival->candidates[i] = listing.found->items[i];
+        if (sieve_is_of_use(listing.regs, listing.found->len, arrival->openings))
+            flow_open(step_routine(listing.found->items[i].step));
+    }
+}
+
+static void finish_arrival(struct worker *worker, struct arrival *arrival)
+{
+    struct junction *junction = arrival->key.site->junction;
+    candidate_list candidates = {arrival->candidates, arrival->candidate_count, 0};
+    worker->rewinder.sampled = arrival->key.site->step;
+    worker->rewinder.known = arrival->regs;
+    arrival->sieve = sieve_make(&worker->rewinder, &candidates, arrival->openings, &worker->sieves);
+    precip_vec_each (candidate, &candidates)
+        arrival->fits_blindly |= (uint64_t)!candidate->unproven << candidate->trail;
+    if (arrival == &junction->arrival)
+        junction->usual.key.fits = arrival->fits_blindly;
+}
+
+void arrival_start_junction(struct skid *skid, struct skid_site *site, arrival_list *unsifted)
+{
+    struct junction *junction = site->junction = precip_arena_alloc(&skid->arena, sizeof(*junction));
+    struct arrival *arrival = &junction->arrival;
+    arrival->key.site = site;
+    arrival->observations = &junction->usual;
+    junction->usual = (struct observation){.key.arrival = arrival, .id = site->usual, .how = HOW_RAW};
+    start_arrival(skid, arrival);
+    if (unsifted && sieve_is_of_use(arrival->regs, arrival->candidate_count, arrival->openings))
+        precip_vec_push(unsifted, arrival);
+    else
+        finish_arrival(skid->workers, arrival);
+}
+
+struct sifting {
+    struct skid *skid;
+    struct arrival *const *arrivals;
+};
+
+static void sift(void *context, size_t worker, size_t first, size_t end)
+{
+    const struct sifting *sifting = context;
+    for (size_t i = first; i < end; i++)
+        finish_arrival(&sifting->skid->workers[worker], sifting->arrivals[i]);
+}
+
+void arrival_sift(struct skid *skid, const arrival_list *unsifted)
+{
+    enum { GRAIN = 4 };
+    precip_team_run(skid->team,
+                    (struct precip_job){sift, &(struct sifting){skid, unsifted->items}, unsifted->len, GRAIN});
 }
 
 struct junction *arrival_junction(struct skid *skid, struct skid_site *site)
 {
-    if (site->junction)
-        return site->junction;
-    struct junction *junction = site->junction = precip_arena_alloc(&skid->arena, sizeof(*junction));
-    junction->arch = step_arch(site->step);
-    junction->arrival.key.site = site;
-    fill(skid, &junction->arrival);
-    junction->arrival.observations = &junction->usual;
-    junction->usual.key = (struct observation_key){&junction->arrival, .fits = junction->arrival.fits_blindly};
-    junction->usual.id = site->usual;
-    junction->usual.how = HOW_RAW;
-    return junction;
+    if (!site->junction)
+        arrival_start_junction(skid, site, NULL);
+    return site->junction;
 }
 
-static bool is_straight(struct skid *skid, struct skid_site *site)
+bool arrival_is_straight(struct skid *skid, struct skid_site *site)
 {
     struct step *step = site->step;
     if (step->is_target || step->repeats || !step_fallen_from(step) || step[-1].flow == FLOW_CALL)
@@ -234,24 +259,6 @@ static bool is_straight(struct skid *skid, struct skid_site *site)
     return list_for(skid, &(struct arrival){.key.site = site}).found->len == 1;
 }
 
-void arrival_examine(struct skid *skid, struct skid_site *site)
-{
-    if (site->examined)
-        return;
-    site->examined = true;
-    site->step = arrival_step_at(skid, site->raw);
-    if (!site->step)
-        return;
-    flow_open(step_routine(site->step));
-    step_notes(site->step)->sites = site;
-    site->step->sampled = true;
-    if (!skid->events.len || precip_vec_last(&skid->events)->key != site->event)
-        precip_map_put(&skid->events, site->event, NULL);
-    site->is_entry = step_is_entry(site->step);
-    if (!is_straight(skid, site))
-        arrival_junction(skid, site);
-}
-
 struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
 {
     struct arrival_entry *entry = precip_map_put(&skid->keyed_arrivals, *key, NULL);
@@ -260,7 +267,8 @@ struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
         entry->arrival = precip_arena_alloc(&skid->arena, sizeof(*entry->arrival));
         *entry->arrival = (struct arrival){*key, .next_of_site = own->next_of_site};
         own->next_of_site = entry->arrival;
-        fill(skid, entry->arrival);
+        start_arrival(skid, entry->arrival);
+        finish_arrival(skid->workers, entry->arrival);
     }
     return entry->arrival;
 }
@@ -268,7 +276,6 @@ struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key)
 struct routine *arrival_calling_routine(const struct arrival *arrival)
 {
     const struct step *outer = arrival->key.outer_call;
-    struct step *first =
-        outer && !outer->indirect ? flow_known_step_at(step_routine(outer)->flow, step_target(outer)) : NULL;
+    struct step *first = outer && !outer->indirect ? flow_known_target(outer) : NULL;
     return first ? step_routine(first) : NULL;
 }

@@ -4,19 +4,24 @@
 #include "skid/calls.h"
 #include "skid/model.h"
 
-/** Reads the functions of the sites from `first` on, which is faster than one by one. */
-void arrival_read_sampled_code(struct skid *skid, size_t first);
-/** Reads a site's code once, and gives it a junction unless it is straight. */
-void arrival_examine(struct skid *skid, struct skid_site *site);
+typedef PRECIP_VEC(struct arrival *) arrival_list;
+
+/** Whether only the instruction before leads to a site that has code. */
+bool arrival_is_straight(struct skid *skid, struct skid_site *site);
+
+/* A junction in two stages, the second of which takes most of the time and is shared among the cores. */
+void arrival_start_junction(struct skid *skid, struct skid_site *site, arrival_list *unsifted);
+void arrival_sift(struct skid *skid, const arrival_list *unsifted);
+
 /** That of a site with code, made on first need. */
 struct junction *arrival_junction(struct skid *skid, struct skid_site *site);
 /** One with a call or a branch record, made on first need. */
 struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key);
 
-/** NULL where the code cannot be read. */
+/* These three give NULL where the code cannot be read. The last reads none. */
+struct flow *arrival_flow_of(struct skid *skid, struct binary *binary);
 struct step *arrival_step_at(struct skid *skid, struct code code);
-/** The site of an event at an address, if it has samples there. */
-struct skid_site *arrival_site_at(struct skid *skid, struct code code, uint32_t event);
+struct step *arrival_known_step_at(struct skid *skid, struct code code);
 /** The call that a return address follows, or NULL. */
 struct step *arrival_call_before(struct skid *skid, struct code return_address);
 

@@ -19,9 +19,9 @@ static void blame_fused_pair(struct inquiry *inquiry)
 {
     const float max_split = 0.1F;
     struct step *branch = inquiry->last.blamed;
-    if (inquiry->skid->processor->retires_fused && branch->flow == FLOW_BRANCH && step_continues_block(branch) &&
-        step_insn(branch - 1)->fusible && step_insn(branch - 1)->memory.reads &&
-        step_weight(branch, inquiry->event) <= max_split * inquiry->weight)
+    if (inquiry->census->processor->retires_fused && branch->flow == FLOW_BRANCH && step_continues_block(branch) &&
+        step_is_fusible(branch - 1) && step_reads_memory(branch - 1) &&
+        step_weight(branch, inquiry->census) <= max_split * inquiry->weight)
         inquiry_take(inquiry, (struct share){.blamed = branch - 1}, inquiry->left);
 }
 
@@ -37,9 +37,8 @@ static bool has_like_peaks(const struct inquiry *inquiry, struct step *load)
     while (load - first < 2 * RETIRE_GROUP && step_continues_block(first))
         first--;
     for (step = first; step - load < 2 * RETIRE_GROUP && step_after(step) && step_continues_block(step + 1); step++) {
-        float weight = step_weight(step + 1, inquiry->event);
-        if (weight * RETIRE_GROUP > inquiry->weight && step_stall(step) == STALL_NONE &&
-            !step_insn(step)->memory.reads) {
+        float weight = step_weight(step + 1, inquiry->census);
+        if (weight * RETIRE_GROUP > inquiry->weight && step_stall(step) == STALL_NONE && !step_reads_memory(step)) {
             sum += weight;
             peak = MAX(peak, weight);
         }
@@ -53,15 +52,15 @@ static bool is_quiet(const struct inquiry *inquiry, struct step *step)
 {
     const float quiet = 0.25F;
     struct step *next = step_after(step);
-    return next && step_continues_block(next) && step_weight(next, inquiry->event) < quiet * inquiry->weight;
+    return next && step_continues_block(next) && step_weight(next, inquiry->census) < quiet * inquiry->weight;
 }
 
 /** A peak no higher than those after cheap instructions marks a group that retires together, and not a miss. */
 static void spread_over_group(struct inquiry *inquiry)
 {
     struct step *load = inquiry->last.blamed, *first = load, *last = load;
-    if (!peak_reaches(inquiry->skid, inquiry->weight, GROUP_PEAK) || load->flow != FLOW_NEXT || load->slow ||
-        !step_insn(load)->memory.reads || !has_like_peaks(inquiry, load))
+    if (!peak_reaches(inquiry->census, inquiry->weight, GROUP_PEAK) || load->flow != FLOW_NEXT || load->slow ||
+        !step_reads_memory(load) || !has_like_peaks(inquiry, load))
         return;
     while (last - first < RETIRE_GROUP - 1 && step_after(last) && step_continues_block(last + 1) &&
            is_quiet(inquiry, last + 1))
@@ -78,19 +77,19 @@ static void spread_over_group(struct inquiry *inquiry)
  * A mere guess at a caller gets the blame only if it can stall, and is far likelier than the others. A stall that
  * stands out in the whole profile cannot be the callee's own, so there the likely callers share it.
  */
-static bool is_believable(const struct skid *skid, const struct arrival *arrival, const struct edge *edge)
+static bool is_believable(const struct census *census, const struct arrival *arrival, const struct edge *edge)
 {
     if (!edge->from || !edge->guessed)
         return edge->from;
-    bool is_shared = frequency_shows_great_stall(skid, arrival);
+    bool is_shared = frequency_shows_great_stall(census, arrival);
     return (is_shared || 2 * edge->weight > arrival->weight) && step_stall(edge->from) == STALL_MEMORY;
 }
 
 /** Without `from`, the samples stay where they are. False as blame_straight is. */
-static bool blame_way(const struct skid *skid, const struct skid_site *site, struct way way, enum skid_detail detail,
-                      struct blame *blame)
+static bool blame_way(const struct census *census, const struct skid_site *site, struct way way,
+                      enum skid_detail detail, struct blame *blame)
 {
-    struct inquiry inquiry = {skid, site->event, site->step, {.blamed = site->step}, way.weight, way.weight, blame};
+    struct inquiry inquiry = {census, site->step, {.blamed = site->step}, way.weight, way.weight, blame};
     blame->count = 0;
     bool interrupted = site->treatment == TREAT_INTERRUPT;
     if (way.from && !(interrupted && site->step->repeats)) {
@@ -110,15 +109,17 @@ static bool blame_way(const struct skid *skid, const struct skid_site *site, str
     return true;
 }
 
-void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame)
+void blame_edge(const struct census *census, const struct arrival *arrival, const struct edge *edge,
+                struct blame *blame)
 {
-    blame_way(skid, arrival->key.site,
-              (struct way){is_believable(skid, arrival, edge) ? edge->from : NULL, edge->weight}, SKID_INSTRUCTIONS,
+    blame_way(census, arrival->key.site,
+              (struct way){is_believable(census, arrival, edge) ? edge->from : NULL, edge->weight}, SKID_INSTRUCTIONS,
               blame);
 }
 
-bool blame_straight(const struct skid *skid, const struct skid_site *site, enum skid_detail detail, struct blame *blame)
+bool blame_straight(const struct census *census, const struct skid_site *site, enum skid_detail detail,
+                    struct blame *blame)
 {
-    return blame_way(skid, site, (struct way){site->step - 1, site->weight},
-                     step_routine(site->step)->symbol ? detail : SKID_INSTRUCTIONS, blame);
+    return blame_way(census, site, (struct way){site->step - 1, site_weight(site, census)},
+                     step_routine(site->step)->is_function ? detail : SKID_INSTRUCTIONS, blame);
 }

@@ -12,10 +12,11 @@ struct blame {
 };
 
 /** Marks the code that a stall before this site can spill into. Call it for every site before blame_edge. */
-void blame_note_stall(const struct skid *skid, const struct skid_site *site);
+void blame_note_stall(const struct census *census, const struct skid_site *site);
 
 /** Divides the samples that came by one edge. All arrivals must have been weighed. */
-void blame_edge(const struct skid *skid, const struct arrival *arrival, const struct edge *edge, struct blame *blame);
+void blame_edge(const struct census *census, const struct arrival *arrival, const struct edge *edge,
+                struct blame *blame);
 /** The same for the samples of a straight site. False if `detail` needs no shares, as all stay in the function. */
-bool blame_straight(const struct skid *skid, const struct skid_site *site, enum skid_detail detail,
+bool blame_straight(const struct census *census, const struct skid_site *site, enum skid_detail detail,
                     struct blame *blame);

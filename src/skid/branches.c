@@ -37,10 +37,10 @@ static bool runs_into(const struct step *step, struct step *next)
     if (step->flow == FLOW_JUMP ? step->indirect && !step->has_table
                                 : step_falls_through(step) && step->flow != FLOW_CALL)
         return true;
-    const struct link *link = step_inbound(next);
-    while (link && link->from != step)
-        link = link->next;
-    return link;
+    step_each_inbound (jump, next)
+        if (jump == step)
+            return true;
+    return false;
 }
 
 static bool runs_straight(uint64_t start, struct step *step)

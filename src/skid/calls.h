@@ -2,26 +2,13 @@
 #pragma once
 
 #include "skid/flow.h"
+#include "skid/naming.h"
 
 /** Whether calls lead to this instruction, as far as the symbols tell. */
-bool step_is_entry(const struct step *step);
-
-/** Whether it is named as the C library names what a public name leads to. */
-bool routine_is_variant(struct routine *routine);
-
-/** Whether it is a stub that is named after the function it leads to. */
-bool routine_is_plt(struct routine *routine);
-
-struct link_name {
-    const char *text;
-    size_t length;
-};
-
-/** The name that a function and its stubs share: without a version or "@plt". */
-struct link_name routine_link_name(struct routine *routine);
-
-/** Whether the stub is named after the routine, as `strlen@plt` is after `strlen` or `__strlen_avx2`. */
-bool stub_names(struct routine *stub, struct routine *routine, bool exactly);
+static inline bool step_is_entry(const struct step *step)
+{
+    return step_is_first(step) && !step_routine(step)->is_cold;
+}
 
 enum { MAX_REACHED = 16 };
 

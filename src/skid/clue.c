@@ -23,9 +23,10 @@ struct witness witness_of(struct reg_layout *layout, const struct arch *arch, co
 {
     struct sample_regs sampled = record_regs(record);
     struct witness witness = {layout, NULL, record->sample.ip};
+    if (sampled.mask || layout->arch != arch)
+        reg_layout_update(layout, arch, sampled.abi, sampled.mask);
     if (!sampled.mask)
         return witness;
-    reg_layout_update(layout, arch, sampled.abi, sampled.mask);
     witness.values = sampled.values;
     if (witness_has(&witness, REG_PC) && witness_reg(&witness, REG_PC) != witness.ip)
         witness.values = NULL;

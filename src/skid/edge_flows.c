@@ -18,7 +18,7 @@ static float part_in_context(const struct survey *survey, const struct arrival *
     float entered = 0, assumed = edge->trail == ANY_TRAIL ? UNRELATED : 1;
     for (const struct callee *callee = survey_callees(survey, arrival->key.call); callee; callee = callee->next)
         entered += callee->routine == step_routine(edge->from) ? callee->weight : 0;
-    return (entered + PRIOR * assumed) / (step_weight(step_routine(edge->from)->steps, survey->event) + PRIOR);
+    return (entered + PRIOR * assumed) / (step_weight(step_routine(edge->from)->steps, survey->census) + PRIOR);
 }
 
 /** A stub has one destination, which its name may tell. */
@@ -33,19 +33,19 @@ static void follow_stub(const struct survey *survey, struct routine *entered, st
 
 static void estimate_flow(const struct survey *survey, const struct arrival *arrival, struct edge *edge)
 {
-    const struct skid_site *site = arrival->key.site, *source = step_site(edge->from, survey->event);
+    const struct skid_site *site = arrival->key.site, *source = step_site(edge->from, survey->census);
     struct step *from = edge->from;
     if (from == site->step && from->repeats) {
         edge->soft = true;
-        edge->flow = site->weight;
+        edge->flow = site_weight(site, survey->census);
         return;
     }
-    float total = frequency_of(from ? from : site->step - 1, survey->event);
+    float total = frequency_of(from ? from : site->step - 1, survey->census);
     edge->flow = total;
     if (!from)
         return;
     if (from->flow == FLOW_BRANCH)
-        edge->flow = frequency_of_branch(from, site->step, survey->event);
+        edge->flow = frequency_of_branch(from, site->step, survey->census);
     edge->soft = from->indirect || from->flow == FLOW_RETURN;
     if (site_foreseen(source)) {
         const struct inflow *inflow = site->junction->inflows;
@@ -54,7 +54,7 @@ static void estimate_flow(const struct survey *survey, const struct arrival *arr
         float assumed = edge->soft ? UNRELATED * total : edge->flow;
         edge->flow = (total * (inflow ? inflow->weight : 0) + PRIOR * assumed) / (site_foreseen(source) + PRIOR);
         edge->soft = false;
-    } else if (edge->soft && routine_is_plt(step_routine(from))) {
+    } else if (edge->soft && step_routine(from)->is_plt) {
         follow_stub(survey, step_routine(site->step), edge);
     }
     edge->flow *= part_in_context(survey, arrival, edge);
@@ -75,7 +75,7 @@ static void settle_soft_flows(const struct arrival *arrival, struct edge *edges,
 
 void edge_flows_estimate(const struct survey *survey, const struct arrival *arrival)
 {
-    struct edge *edges = survey->skid->edges.items + arrival->edges.first;
+    struct edge *edges = survey->census->edges.items + arrival->edges.first;
     for (size_t i = 0; i < arrival->edges.count; i++)
         estimate_flow(survey, arrival, &edges[i]);
     settle_soft_flows(arrival, edges, arrival->edges.count);

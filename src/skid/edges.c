@@ -1,7 +1,6 @@
 #include "skid/edges.h"
 
 #include "skid/arrival.h"
-#include "skid/edge_flows.h"
 #include "skid/search.h"
 
 /** With the returns of its cold parts and tail calls, if those have samples. */
@@ -11,7 +10,7 @@ static void add_returns_of(struct search *search, const struct routine *routine)
     for (size_t i = 0; i < routine->exits.len; i++) {
         uint64_t target = step_target(routine->exits.items[i]);
         const struct flow_routine *part = precip_map_find(&routine->flow->routines, target);
-        if (part && survey_has_samples(search->survey, part->routine))
+        if (part && part->routine && survey_has_samples(search->survey, part->routine))
             search_add_all(search, part->routine->returns, false);
     }
 }
@@ -35,7 +34,7 @@ static void add_open_returns(struct search *search, struct step *call)
     size_t before = search_count(search);
     struct reach reach = call_reach(call);
     for (size_t i = 0; i < reach.count; i++)
-        if (routine_is_plt(reach.routines[i]))
+        if (reach.routines[i]->is_plt)
             add_named_returns(search, reach.routines[i]);
     if (search_count(search) == before)
         search_add(search, NULL, true);
@@ -53,7 +52,7 @@ static void add_open_jumps(struct search *search)
          callee; callee = callee->next)
         for (size_t i = 0; callee->routine != step_routine(sampled) && i < callee->routine->indirect_jumps.len; i++) {
             struct step *jump = callee->routine->indirect_jumps.items[i];
-            const struct skid_site *site = step_site(jump, search->event);
+            const struct skid_site *site = step_site(jump, search->census);
             if (!jump->has_table && site && !site_foreseen(site))
                 search_add(search, jump, true);
         }
@@ -75,11 +74,11 @@ static void add_edges(struct search *search)
     const struct arrival *arrival = search->arrival;
     struct step *sampled = arrival->key.site->step;
     for (size_t i = 0; i < arrival->candidate_count; i++)
-        precip_vec_push(&search->skid->edges,
+        precip_vec_push(&search->census->edges,
                         (struct edge){arrival->candidates[i].step, .trail = arrival->candidates[i].trail});
     if (arrival->key.recorded)
         return;
-    for (const struct link *link = step_inbound(sampled); link != arrival->last_link; link = link->next)
+    for (const struct link *link = step_inbound(sampled).afar; link != arrival->last_link; link = link->next)
         search_add(search, link->from, false);
     add_inflows(search);
     if (arrival->openings & (OPEN_TAIL | OPEN_ORPHAN))
@@ -91,26 +90,17 @@ static void add_edges(struct search *search)
     search_hidden_jumps(search);
 }
 
-static void list_for_event(struct skid *skid, uint32_t event)
+void edges_list(const struct survey *survey)
 {
-    precip_scoped(survey_fini) struct survey survey = survey_take(skid, event);
-    precip_vec_each (listed, &skid->arrivals) {
-        struct arrival *arrival = *listed;
-        if (arrival->key.site->event != event)
-            continue;
-        struct search search = {skid, &survey, arrival, event, skid->edges.len};
-        if (arrival->weight)
-            add_edges(&search);
-        arrival->edges = (struct span){search.first_edge, search_count(&search)};
-        if (arrival->edges.count > 1)
-            edge_flows_estimate(&survey, arrival);
+    struct census *census = survey->census;
+    precip_vec_reserve(&census->edges, 4 * census->joined.len);
+    precip_vec_each (site, &census->joined) {
+        struct junction *junction = site_in_turn(site, census->joined.items + census->joined.len)->junction;
+        for (struct arrival *arrival = &junction->arrival; arrival; arrival = arrival->next_of_site) {
+            struct search search = {census, survey, arrival, census->edges.len};
+            if (arrival->weight)
+                add_edges(&search);
+            arrival->edges = (struct span){search.first_edge, search_count(&search)};
+        }
     }
-}
-
-void edges_list(struct skid *skid)
-{
-    skid->edges.len = 0;
-    precip_vec_reserve(&skid->edges, 2 * skid->arrivals.len);
-    precip_vec_each (event, &skid->events)
-        list_for_event(skid, event->key);
 }

@@ -1,7 +1,7 @@
-/* The ways into each arrival: its candidates, and those that the rest of the profile supplies, with their flows. */
+/* The ways into each arrival: its candidates, and those that the rest of the profile supplies. */
 #pragma once
 
-#include "skid/model.h"
+#include "skid/survey.h"
 
-/** Fills skid->edges, once the weights of sites and arrivals are known. */
-void edges_list(struct skid *skid);
+/** Fills the edges of the survey's census. */
+void edges_list(const struct survey *survey);

@@ -1,11 +1,9 @@
 #include "skid/flow.h"
 
-#include "skid/tables.h"
-
 enum {
     MAX_GAP_BYTES = 1 << 20,
     SMALL_BINARY_BYTES = 256 << 10,
-    RECENT_BYTES = 128,
+    RECENT_BYTES = 256,
 };
 
 struct flow *flow_new(struct binary *binary, struct sweeper *sweeper)
@@ -17,7 +15,6 @@ struct flow *flow_new(struct binary *binary, struct sweeper *sweeper)
     flow->binary = binary;
     flow->arch = arch;
     flow->sweeper = sweeper;
-    flow->first_stamp = 1;
     return flow;
 }
 
@@ -27,7 +24,7 @@ void flow_free(struct flow *flow)
         return;
     precip_map_fini(&flow->routines);
     precip_map_fini(&flow->entries);
-    precip_vec_fini(&flow->note_pages);
+    precip_map_fini(&flow->far_targets);
     free(flow);
 }
 
@@ -44,91 +41,57 @@ static bool find_gap(struct flow *flow, uint64_t addr, uint64_t *start, uint64_t
     return addr < *end;
 }
 
-static bool find_code(struct flow *flow, uint64_t addr, struct routine_code *code)
+static uint32_t look_up_routine(struct flow *flow, uint64_t addr)
 {
     if (!binary_bytes(flow->binary, addr).size)
-        return false;
+        return FLOW_NO_ROUTINE;
     const struct symbol *symbol = binary_symbol_at(flow->binary, addr);
-    uint64_t start, end;
-    if (symbol) {
-        start = symbol->start;
-        end = start + symbol->size;
-    } else if (!find_gap(flow, addr, &start, &end)) {
-        return false;
-    }
-    struct precip_bytes bytes = binary_bytes(flow->binary, start);
-    *code =
-        (struct routine_code){flow, symbol, start, bytes, MIN(MIN(bytes.size, end - start), 1U << ROUTINE_OFFSET_BITS)};
-    return true;
-}
-
-static struct routine *look_up_routine(struct flow *flow, uint64_t addr, bool may_read)
-{
-    struct routine_code code;
-    if (!find_code(flow, addr, &code))
-        return NULL;
-    struct flow_routine *entry =
-        may_read ? precip_map_put(&flow->routines, code.start, NULL) : precip_map_find(&flow->routines, code.start);
-    if (entry && !entry->routine)
-        entry->routine = sweep_routine(flow->sweeper, &code);
-    return entry ? entry->routine : NULL;
-}
-
-void flow_order(struct flow *flow, uint64_t addr, struct flow_orders *orders)
-{
-    struct routine_code code;
+    uint64_t start = symbol ? symbol->start : 0, end = symbol ? start + symbol->size : 0;
+    if (!symbol && !find_gap(flow, addr, &start, &end))
+        return FLOW_NO_ROUTINE;
     bool is_new;
-    if (!find_code(flow, addr, &code))
-        return;
-    uint32_t entry = precip_map_intern(&flow->routines, code.start, &is_new);
+    struct flow_routine *wanted = precip_map_put(&flow->routines, start, &is_new);
     if (is_new) {
-        precip_vec_push(&orders->list, (struct flow_order){code, entry});
-        orders->bytes += code.size;
+        wanted->size = MIN(end - start, 1U << ROUTINE_OFFSET_BITS);
+        if (symbol)
+            wanted->name = binary_symbol_is_named(symbol) ? binary_symbol_raw_name(flow->binary, symbol) : "";
     }
+    return wanted - flow->routines.items;
 }
 
-/* Each thread writes an entry of its own, and none changes the map. */
-static void fill_order(void *context, size_t worker, size_t item)
+uint32_t flow_find_routine(struct flow *flow, uint64_t addr)
 {
-    const struct flow_orders *orders = context;
-    const struct flow_order *order = &orders->list.items[item];
-    order->code.flow->routines.items[order->entry].routine = sweep_routine(&orders->sweepers[worker], &order->code);
-}
-
-void flow_fill_orders(struct flow_orders *orders)
-{
-    enum { WORTH_THREADS = 256 << 10 };
-    if (orders->bytes >= WORTH_THREADS)
-        precip_parallel_for(orders->list.len, fill_order, orders);
-    else
-        for (size_t i = 0; i < orders->list.len; i++)
-            fill_order(orders, 0, i);
-    precip_vec_fini(&orders->list);
-}
-
-static struct routine *find_routine(struct flow *flow, uint64_t addr, bool may_read)
-{
-    struct routine **recent = &flow->recent[addr / RECENT_BYTES % PRECIP_COUNT(flow->recent)];
-    if (!*recent || !routine_holds(*recent, addr))
-        *recent = look_up_routine(flow, addr, may_read);
+    uint32_t *recent = &flow->recent[addr / RECENT_BYTES % PRECIP_COUNT(flow->recent)];
+    const struct flow_routine *guess = *recent < flow->routines.len ? &flow->routines.items[*recent] : NULL;
+    if (!guess || addr - guess->key >= guess->size)
+        *recent = look_up_routine(flow, addr);
     return *recent;
+}
+
+struct routine *flow_read_routine(struct flow *flow, uint32_t id, struct sweeper *sweeper)
+{
+    struct flow_routine *wanted = &flow->routines.items[id];
+    if (!wanted->routine)
+        wanted->routine = sweep_routine(sweeper, flow, wanted);
+    return wanted->routine;
 }
 
 static struct routine *routine_at(struct flow *flow, uint64_t addr)
 {
-    return find_routine(flow, addr, true);
+    uint32_t id = flow_find_routine(flow, addr);
+    return id == FLOW_NO_ROUTINE ? NULL : flow_read_routine(flow, id, flow->sweeper);
 }
 
 /** An unconditional jump to the start of a function is taken for a tail call, so that function is left unread. */
 static struct routine *other_part(const struct step *exit)
 {
     struct flow *flow = step_routine(exit)->flow;
-    uint64_t addr = step_target(exit);
-    struct routine *part = find_routine(flow, addr, exit->flow != FLOW_JUMP);
-    if (exit->flow != FLOW_JUMP)
-        return part;
-    const struct symbol *symbol = part ? part->symbol : binary_symbol_at(flow->binary, addr);
-    return symbol && symbol->start == addr ? NULL : routine_at(flow, addr);
+    uint32_t id = flow_find_routine(flow, step_target(exit));
+    if (id == FLOW_NO_ROUTINE)
+        return NULL;
+    const struct flow_routine *part = &flow->routines.items[id];
+    bool is_tail_call = exit->flow == FLOW_JUMP && part->name && part->key == step_target(exit);
+    return is_tail_call ? NULL : flow_read_routine(flow, id, flow->sweeper);
 }
 
 static void link_entry(struct step *transfer)
@@ -142,6 +105,8 @@ static void link_routine(struct routine *routine)
         return;
     routine->linked = true;
     for (size_t i = 0; i < routine->direct_calls.len; i++)
+        __builtin_prefetch(routine->direct_calls.items[i]);
+    for (size_t i = 0; i < routine->direct_calls.len; i++)
         link_entry(routine->direct_calls.items[i]);
     for (size_t i = 0; i < routine->exits.len; i++) {
         struct step *exit = routine->exits.items[i], *target = routine_step_at(other_part(exit), step_target(exit));
@@ -150,7 +115,13 @@ static void link_routine(struct routine *routine)
         else
             link_entry(exit);
     }
-    tables_link(routine);
+    for (const struct far_case *far = routine->far_cases; far < routine->far_cases + routine->far_case_count; far++) {
+        struct step *target = flow_step_at(routine->flow, far->addr);
+        if (target) {
+            step_link(far->jump, target);
+            target->labelled = true;
+        }
+    }
 }
 
 void flow_open(struct routine *routine)
@@ -176,7 +147,18 @@ struct step *flow_step_ending_at(struct flow *flow, uint64_t addr)
 
 struct step *flow_known_step_at(struct flow *flow, uint64_t addr)
 {
-    return routine_step_at(find_routine(flow, addr, false), addr);
+    uint32_t id = flow_find_routine(flow, addr);
+    return id == FLOW_NO_ROUTINE ? NULL : routine_step_at(flow->routines.items[id].routine, addr);
+}
+
+struct step *flow_known_target(const struct step *transfer)
+{
+    struct routine *routine = step_routine(transfer);
+    uint64_t addr = step_target(transfer);
+    if (routine_holds(routine, addr))
+        return routine_step_at(routine, addr);
+    const struct flow_routine *other = precip_map_find(&routine->flow->routines, addr);
+    return other ? routine_step_at(other->routine, addr) : NULL;
 }
 
 bool flow_open_all(struct flow *flow)
@@ -188,17 +170,6 @@ bool flow_open_all(struct flow *flow)
     for (size_t i = 0; i < count; i++)
         flow_open(routine_at(flow, symbols[i].start));
     return true;
-}
-
-struct step *flow_label_at(struct routine *routine, uint64_t addr)
-{
-    if (routine_holds(routine, addr))
-        return routine_step_at(routine, addr);
-    const struct symbol *symbol = binary_symbol_at(routine->flow->binary, addr);
-    for (size_t i = 0; symbol && i < routine->exits.len; i++)
-        if (step_target(routine->exits.items[i]) - symbol->start < symbol->size)
-            return routine_step_at(routine_at(routine->flow, addr), addr);
-    return NULL;
 }
 
 const struct link *flow_transfers_to(const struct flow *flow, uint64_t addr)

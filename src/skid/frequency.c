@@ -14,13 +14,13 @@ struct step *frequency_block_start(struct step *step)
 }
 
 /* All instructions of a block run equally often, so a peak is a stall and must not count in full. */
-static float block_frequency(struct step *step, uint32_t event)
+static float block_frequency(struct step *step, const struct census *census)
 {
     enum { PEAK_FACTOR = 4, PEAK_NOISE = 2 };
     float sum = 0, peak = 0, count = 0;
     struct step *at = frequency_block_start(step);
     do {
-        float weight = step_weight(at, event);
+        float weight = step_weight(at, census);
         sum += weight;
         peak = MAX(peak, weight);
         count++;
@@ -32,38 +32,42 @@ static float block_frequency(struct step *step, uint32_t event)
     return (rest + (peak > PEAK_NOISE + PEAK_FACTOR * cap ? cap + 1 : peak)) / count;
 }
 
-float frequency_of(struct step *step, uint32_t event)
+/* It is kept for sampled steps, which most questions are about. Threads that race here all store the same. */
+float frequency_of(struct step *step, const struct census *census)
 {
-    struct step_notes *notes = step_notes(step);
-    uint32_t stamp = step_routine(step)->flow->first_stamp + event;
-    if (notes->frequency_stamp != stamp)
-        notes->frequency = block_frequency(step, event);
-    notes->frequency_stamp = stamp;
-    return notes->frequency;
+    float frequency;
+    __atomic_load(&census->frequencies[step->mark], &frequency, __ATOMIC_RELAXED);
+    if (frequency)
+        return frequency;
+    frequency = block_frequency(step, census);
+    if (step->mark)
+        __atomic_store(&census->frequencies[step->mark], &frequency, __ATOMIC_RELAXED);
+    return frequency;
 }
 
-bool frequency_shows_stall(const struct arrival *arrival)
+bool frequency_shows_stall(const struct census *census, const struct arrival *arrival)
 {
     if (arrival->weight <= STALL_PEAK)
         return false;
     const struct skid_site *site = arrival->key.site;
     struct step *next = step_after(site->step);
-    float usual = next && step_continues_block(next) ? frequency_of(next, site->event) : 0;
+    float usual = next && step_continues_block(next) ? frequency_of(next, census) : 0;
     return arrival->weight > STALL_PEAK * (usual + 1);
 }
 
-bool frequency_shows_great_stall(const struct skid *skid, const struct arrival *arrival)
+bool frequency_shows_great_stall(const struct census *census, const struct arrival *arrival)
 {
-    return peak_reaches(skid, arrival->weight, (struct threshold){100, 5e-3F}) && frequency_shows_stall(arrival);
+    return peak_reaches(census, arrival->weight, (struct threshold){100, 5e-3F}) &&
+           frequency_shows_stall(census, arrival);
 }
 
-float frequency_samples_around(const struct step *step, uint32_t event)
+float frequency_samples_around(const struct step *step, const struct census *census)
 {
     const struct routine *routine = step_routine(step);
     uint32_t index = step->index;
     float sum = 0;
     for (uint32_t i = index - MIN(index, LOOP_REACH); i < MIN(routine->count, index + LOOP_REACH); i++)
-        sum += step_weight(&routine->steps[i], event);
+        sum += step_weight(&routine->steps[i], census);
     return sum;
 }
 
@@ -74,41 +78,45 @@ struct step *frequency_other_arm(struct step *branch, const struct step *arm)
 }
 
 /** What is known to enter `arm` by other ways than the branch: from instructions that can go nowhere else. */
-static float firm_inflow(struct step *arm, uint32_t event, bool *has_other_branches, const struct step *branch)
+static float firm_inflow(struct step *arm, const struct census *census, bool *has_other_branches,
+                         const struct step *branch)
 {
     float inflow = 0;
-    struct link fallen = {step_fallen_from(arm), step_inbound(arm)};
-    for (const struct link *link = fallen.from ? &fallen : step_inbound(arm); link; link = link->next) {
-        if (link->from->flow == FLOW_BRANCH || (link->from->indirect && link->from->flow == FLOW_JUMP))
-            *has_other_branches |= link->from != branch;
+    struct inbound jumps = step_inbound(arm);
+    for (struct step *from = step_fallen_from(arm) ?: inbound_next(&jumps); from; from = inbound_next(&jumps)) {
+        if (from->flow == FLOW_BRANCH || (from->indirect && from->flow == FLOW_JUMP))
+            *has_other_branches |= from != branch;
         else
-            inflow += frequency_of(link->from, event);
+            inflow += frequency_of(from, census);
     }
     *has_other_branches |= step_is_first(arm);
     return inflow;
 }
 
-float frequency_of_branch(struct step *branch, struct step *to, uint32_t event)
+float frequency_of_branch(struct step *branch, struct step *to, const struct census *census)
 {
-    float total = frequency_of(branch, event);
+    float total = frequency_of(branch, census);
     struct step *other = frequency_other_arm(branch, to);
     if (!total || !other)
         return total;
     bool other_is_shared = false, is_shared = false;
-    float there = MIN(total, MAX(0, frequency_of(other, event) - firm_inflow(other, event, &other_is_shared, branch)));
+    float there =
+        MIN(total, MAX(0, frequency_of(other, census) - firm_inflow(other, census, &other_is_shared, branch)));
     if (!other_is_shared)
         return total - there;
-    float here = MIN(total, MAX(0, frequency_of(to, event) - firm_inflow(to, event, &is_shared, branch)));
+    float here = MIN(total, MAX(0, frequency_of(to, census) - firm_inflow(to, census, &is_shared, branch)));
     return is_shared ? (here + MIN(here, total - there)) / 2 : here;
 }
 
-float frequency_at_most(struct step *step, uint32_t event)
+float frequency_at_most(struct step *step, const struct census *census)
 {
     const float inherited = 0.3F;
     struct step *first = frequency_block_start(step), *before = step_fallen_from(first);
-    if (!before && step_inbound(first))
-        before = step_inbound(first)->from;
-    return frequency_of(step, event) + (before ? inherited * frequency_of(before, event) : 0) + UNSEEN;
+    if (!before) {
+        struct inbound jumps = step_inbound(first);
+        before = inbound_next(&jumps);
+    }
+    return frequency_of(step, census) + (before ? inherited * frequency_of(before, census) : 0) + UNSEEN;
 }
 
 static bool is_alone_in_loop(struct step *call)
@@ -126,8 +134,8 @@ static bool is_alone_in_loop(struct step *call)
     return false;
 }
 
-float frequency_of_guess(struct step *call, uint32_t event)
+float frequency_of_guess(struct step *call, const struct census *census)
 {
     const float looping = 20;
-    return frequency_of(call, event) + UNSEEN * (call->flow == FLOW_CALL && is_alone_in_loop(call) ? looping : 1);
+    return frequency_of(call, census) + UNSEEN * (call->flow == FLOW_CALL && is_alone_in_loop(call) ? looping : 1);
 }

@@ -9,25 +9,25 @@ enum { STALL_PEAK = 16 };
 /** The start of a step's basic block, or of as much of it as counts for its frequency. */
 struct step *frequency_block_start(struct step *step);
 
-float frequency_of(struct step *step, uint32_t event);
+float frequency_of(struct step *step, const struct census *census);
 
 /** How often a conditional branch went to `to`, from the frequencies around it. */
-float frequency_of_branch(struct step *branch, struct step *to, uint32_t event);
+float frequency_of_branch(struct step *branch, struct step *to, const struct census *census);
 
 /** How often code may have run although the samples do not show it, as happens beside a long stall. */
-float frequency_at_most(struct step *step, uint32_t event);
+float frequency_at_most(struct step *step, const struct census *census);
 
 /** The same for a call that may lead anywhere. One that is alone in a small loop is far likelier to run often. */
-float frequency_of_guess(struct step *call, uint32_t event);
+float frequency_of_guess(struct step *call, const struct census *census);
 
 /** Whether the arrival has far more samples than the code after it. */
-bool frequency_shows_stall(const struct arrival *arrival);
+bool frequency_shows_stall(const struct census *census, const struct arrival *arrival);
 
 /** Whether it also stands out in the whole profile. */
-bool frequency_shows_great_stall(const struct skid *skid, const struct arrival *arrival);
+bool frequency_shows_great_stall(const struct census *census, const struct arrival *arrival);
 
 /** The samples on the instructions before and after a step in memory, as far as a small loop reaches. */
-float frequency_samples_around(const struct step *step, uint32_t event);
+float frequency_samples_around(const struct step *step, const struct census *census);
 
 /** The arm of a conditional branch that is not `arm`. NULL if it lies in another routine. */
 struct step *frequency_other_arm(struct step *branch, const struct step *arm);

@@ -4,8 +4,7 @@
 #include "skid/blame.h"
 
 struct inquiry {
-    const struct skid *skid;
-    uint32_t event;
+    const struct census *census;
     struct step *sampled;
     struct share last; /* blames the instruction that ran last */
     float weight;      /* of the edge */

@@ -8,13 +8,14 @@
  */
 #pragma once
 
+#include "base/team.h"
 #include "skid/processor.h"
 #include "skid/sieve.h"
 #include "skid/skid.h"
 
 enum { NO_OBSERVATION = UINT32_MAX, DISTRICTS = 1 << 13 };
 
-/** A part of one of the vectors that a solve fills. */
+/** A part of the solve's edges. */
 struct span {
     uint32_t first, count;
 };
@@ -45,11 +46,12 @@ struct arrival {
     struct arrival_key key;
     const struct sieve *sieve; /* NULL if registers tell nothing */
     uint64_t fits_blindly;     /* a bit for each trail that counts when a sample has no registers */
+    uint64_t regs;             /* and one for each register that its samples hold */
     struct candidate *candidates;
     uint32_t candidate_count;
     uint8_t openings;
     bool call_is_proof;           /* a register names the call's target, so if it fits there was no tail call */
-    const struct link *last_link; /* of the step, when the candidates were listed */
+    const struct link *last_link; /* from afar, when the candidates were listed */
     struct observation *observations;
     struct arrival *next_of_site;
 
@@ -73,8 +75,8 @@ struct observation {
 
     enum skid_how how;
     struct step *prev;
-    struct span odds;   /* one for each edge of the arrival */
-    struct span shares; /* whose lots add up to SKID_LOTS; none to leave the sample where it is */
+    float *odds;                /* one for each edge of the arrival */
+    const struct share *shares; /* whose lots add up to SKID_LOTS; NULL to leave the sample where it is */
 };
 
 enum { ANY_TRAIL = UINT8_MAX };
@@ -102,7 +104,6 @@ struct junction {
     /* Those of a sample that holds nothing but its address. The site's other arrivals follow this one. */
     struct arrival arrival;
     struct observation usual;
-    const struct arch *arch;
 
     /* The last solve. */
     float foreseen;         /* the weight of samples that showed where execution went next */
@@ -118,26 +119,26 @@ struct skid_site {
     struct skid_site *sibling; /* the ring of this address in all events */
     observation_id usual;      /* of samples that hold nothing but their address */
     observation_id unmoved;    /* of exact samples */
+    uint32_t routine;          /* its id in its flow */
+    uint32_t mark;             /* that of its step */
     uint16_t event;
     uint8_t treatment;
+    uint8_t next_reg; /* that an indirect jump or call goes by, or REG_NONE */
     bool examined : 1, is_entry : 1;
     bool has_evidence : 1; /* its samples may hold more than their address */
     bool is_chained : 1;   /* or a chain, and nothing else */
-    bool reads_regs : 1;   /* registers can change the observation */
-    bool shows_next : 1;   /* they may show where execution goes next */
-    bool reads_caller : 1; /* and so can a return address */
-    bool stays : 1;        /* by the last solve, which needed only its function */
+    bool is_return : 1;
 
-    /* The last solve. */
-    float weight;
-    uint32_t first_share; /* these three are the verdict of a straight site */
-    uint8_t share_count;  /* 0 if all blame is on the instruction before */
-    uint8_t back;         /* the length of that instruction */
+    /* The last solve. These three are the verdict of a straight site. */
+    uint8_t back;               /* the length of the instruction before */
+    bool stays;                 /* the solve needed only its function */
+    const struct share *shares; /* NULL if all blame is on the instruction before */
 };
 
 struct listed_site {
     struct skid_site *site;
     uint16_t district; /* neighbours in the code share one */
+    uint16_t event;
 };
 
 /** What an observation's id stands for. */
@@ -166,34 +167,48 @@ struct observation_entry {
     observation_id id;
 };
 
+/** What one thread of the team works with. */
+struct worker {
+    struct sweeper sweeper;
+    struct rewinder rewinder;
+    struct precip_arena sieves;
+    struct precip_arena results; /* of the last solve */
+    char gap[PRECIP_CACHE_LINE];
+};
+
+/** The samples of one event, while it is being solved. The arrays go by a step's mark, and are empty at 0. */
+struct census {
+    const struct processor *processor;
+    uint32_t event;
+    float weight; /* of all its sites */
+    float *weights;
+    float *frequencies; /* 0 until one is needed */
+    struct skid_site **by_mark;
+    PRECIP_VEC(struct skid_site *) straight, joined; /* its sites that have code, without a junction and with one */
+    PRECIP_VEC(struct edge) edges;
+};
+
 struct skid {
     const struct recording *recording;
-    const struct processor *processor;
-    PRECIP_VEC(struct flow *) flows;                        /* by binary_index */
-    PRECIP_MAP(struct { uint32_t key; }) events;            /* that have sites with code */
-    size_t sites_seen, sites_sorted, sites_done;            /* by skid_work_ahead */
-    PRECIP_VEC(struct listed_site) sites;                   /* whose samples may move */
+    PRECIP_VEC(struct flow *) flows;             /* by binary_index */
+    PRECIP_MAP(struct { uint32_t key; }) events; /* that have sites with code */
+    size_t sites_seen, sites_sorted, sites_done; /* by the examining */
+    PRECIP_VEC(struct listed_site) sites;        /* whose samples may move */
+    uint32_t last_mark, surveys;
     PRECIP_MAP(struct arrival_entry) keyed_arrivals;        /* those that are not a junction's own */
     PRECIP_MAP(struct observation_entry) late_observations; /* those far down their arrival's list */
     PRECIP_VEC(struct observed) observed;
     PRECIP_MAP(struct chained) chained;
     size_t chained_done;
     struct reg_layout layout, event_layout; /* of the last sample, and of the last attr */
-    struct rewinder rewinder;
-    candidate_list candidates; /* of the arrival that is being made */
+    candidate_list candidates;              /* of the arrival that is being made */
     struct precip_arena arena;
-    struct sweeper sweepers[PRECIP_MAX_WORKERS];
-
-    /* The last solve. */
-    float weight; /* of all sites */
-    PRECIP_VEC(struct arrival *) arrivals;
-    PRECIP_VEC(struct edge) edges;
-    PRECIP_VEC(float) odds;
-    PRECIP_VEC(struct share) shares;
+    struct precip_team *team;
+    struct worker workers[PRECIP_MAX_WORKERS];
 };
 
-/** The site of an item of skid->sites. A solve waits on memory most of the time, so this fetches ahead. */
-static inline struct skid_site *site_in_turn(const struct skid *skid, const struct listed_site *listed)
+/* Correction waits on memory most of the time, so these two fetch ahead. */
+static inline struct skid_site *listed_in_turn(const struct skid *skid, const struct listed_site *listed)
 {
     enum { AHEAD = 12 };
     if (skid->sites.items + skid->sites.len - listed > AHEAD) {
@@ -203,18 +218,34 @@ static inline struct skid_site *site_in_turn(const struct skid *skid, const stru
     return listed->site;
 }
 
-/** The member of a ring that is of this event, or NULL. */
-static inline struct skid_site *site_of_event(struct skid_site *ring, uint32_t event)
+/** One of a list that ends at `end`. */
+static inline struct skid_site *site_in_turn(struct skid_site *const *listed, struct skid_site *const *end)
 {
-    struct skid_site *site = ring;
-    while (site && site->event != event)
-        site = site->sibling == ring ? NULL : site->sibling;
-    return site;
+    enum { NEAR = 6, FAR = 12 };
+    if (end - listed > FAR) {
+        __builtin_prefetch(listed[FAR]);
+        __builtin_prefetch(&listed[FAR]->shares);
+        __builtin_prefetch(listed[NEAR]->step);
+        __builtin_prefetch(listed[NEAR]->junction);
+    }
+    return *listed;
 }
 
-static inline struct skid_site *step_site(const struct step *step, uint32_t event)
+/** Accepts NULL. */
+static inline struct skid_site *step_site(const struct step *step, const struct census *census)
 {
-    return step && step->sampled ? site_of_event(step_known_notes(step)->sites, event) : NULL;
+    return step ? census->by_mark[step->mark] : NULL;
+}
+
+/** The samples recorded at an instruction. Accepts NULL. */
+static inline float step_weight(const struct step *step, const struct census *census)
+{
+    return step ? census->weights[step->mark] : 0;
+}
+
+static inline float site_weight(const struct skid_site *site, const struct census *census)
+{
+    return census->weights[site->mark];
 }
 
 /** The weight of a site's samples that showed where execution went next. Accepts NULL. */
@@ -228,19 +259,14 @@ struct way {
     float weight;
 };
 
-/** The likeliest instruction before a site, once paths are weighed. Accepts NULL. */
-static inline struct way site_main_way(const struct skid_site *site)
+/** The likeliest instruction before a sampled one, once paths are weighed. Accepts NULL. */
+static inline struct way step_main_way(struct step *step, const struct census *census)
 {
-    if (site && site->junction)
-        return (struct way){site->junction->main_from, site->junction->main_weight};
-    return site && site->weight ? (struct way){site->step - 1, site->weight} : (struct way){0};
-}
-
-/** The samples recorded at an instruction. */
-static inline float step_weight(const struct step *step, uint32_t event)
-{
-    const struct skid_site *site = step_site(step, event);
-    return site ? site->weight : 0;
+    float weight = step_weight(step, census);
+    const struct junction *junction = weight ? step_site(step, census)->junction : NULL;
+    if (junction)
+        return (struct way){junction->main_from, junction->main_weight};
+    return (struct way){weight ? step - 1 : NULL, weight};
 }
 
 /** The least peak that a rule looks into. Less is chance, or does not matter. */
@@ -249,9 +275,9 @@ struct threshold {
     float part; /* of the whole profile */
 };
 
-static inline bool peak_reaches(const struct skid *skid, float weight, struct threshold least)
+static inline bool peak_reaches(const struct census *census, float weight, struct threshold least)
 {
-    return weight >= least.samples && weight >= least.part * skid->weight;
+    return weight >= least.samples && weight >= least.part * census->weight;
 }
 
 struct ranked {

@@ -3,10 +3,13 @@
 
 #include "skid/arrival.h"
 #include "skid/branches.h"
+#include "skid/examine.h"
 
 static struct skid_site *site_of(struct skid *skid, struct skid_site **ring, const struct skid_evidence *evidence)
 {
-    struct skid_site *site = site_of_event(*ring, evidence->event);
+    struct skid_site *site = *ring;
+    while (site && site->event != evidence->event)
+        site = site->sibling == *ring ? NULL : site->sibling;
     if (site)
         return site;
     site = precip_arena_alloc(&skid->arena, sizeof(*site));
@@ -55,34 +58,15 @@ static bool is_lean(const struct skid *skid, const struct skid_evidence *evidenc
     return !(skid->recording->events.items[evidence->event].attr.sample_type & rich) && !evidence->caller_is_unwound;
 }
 
-static bool starts_function(struct code code)
-{
-    const struct symbol *symbol =
-        binary_bytes(code.binary, code.addr).size ? binary_symbol_at(code.binary, code.addr) : NULL;
-    return symbol && symbol->start == code.addr;
-}
-
-/** Code that the samples do not need is left to the solve, which reads it in order and so much faster. */
+/** Code that the samples do not need is left to the solve. */
 static void meet(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence)
 {
-    enum { DISTRICT_BYTES = 1024 };
     site->usual = add_id(skid, site, NULL);
-    if (!site->raw.binary || (site->treatment != TREAT_INTERRUPT && site->treatment != TREAT_ONE_BACK))
+    if ((site->treatment != TREAT_INTERRUPT && site->treatment != TREAT_ONE_BACK) || !examine_later(skid, site))
         return;
-    uint64_t district = site->raw.addr / DISTRICT_BYTES + precip_hash_mix(0, binary_index(site->raw.binary));
-    precip_vec_push(&skid->sites, (struct listed_site){site, district % DISTRICTS});
-    if (is_lean(skid, evidence)) {
-        bool has_chain = skid->recording->events.items[site->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-        site->is_chained = has_chain && starts_function(site->raw);
-        return;
-    }
-    arrival_examine(skid, site);
-    if (!site->step)
-        return;
-    site->reads_caller = site->is_entry || site->step->flow == FLOW_RETURN;
-    site->shows_next = site->step->indirect || site->step->flow == FLOW_RETURN;
-    site->reads_regs = (site->junction && site->junction->arrival.sieve) || site->step->indirect;
-    site->has_evidence = true;
+    bool has_chain = skid->recording->events.items[site->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+    site->has_evidence = !is_lean(skid, evidence);
+    site->is_chained = !site->has_evidence && has_chain && site->is_entry;
 }
 
 /** Right at a function's first instruction and at a return; 0 if the sample does not hold it. */
@@ -108,20 +92,18 @@ static struct code resolve(const struct skid_evidence *evidence, uint64_t run_ad
     return code.binary ? code : (struct code){0};
 }
 
-/** Where an indirect jump or call goes; 0 unless it goes by a register that the sample holds. */
-static uint64_t target_in_register(struct step *step, const struct witness *witness)
+/** Where an indirect jump or call goes by this register; 0 unless the sample holds it. */
+static uint64_t target_in_register(unsigned reg, const struct witness *witness)
 {
-    const struct operand *target = &step_insn(step)->src[0];
-    if (target->kind != OPERAND_REG || !witness_has(witness, target->reg))
-        return 0;
-    return witness_reg(witness, target->reg) & step_arch(step)->code_address_mask;
+    return witness_has(witness, reg) ? witness_reg(witness, reg) & witness->layout->arch->code_address_mask : 0;
 }
 
 /** A chain whose call leads to this very function has skipped no frame, unless the function calls itself. */
 static bool is_own_call(struct step *call, const struct step *entry, const struct witness *witness)
 {
     struct routine *routine = step_routine(entry);
-    if (!(call->indirect ? witness && target_in_register(call, witness) == witness->ip : call_leads_to(call, routine)))
+    if (!(call->indirect ? witness && target_in_register(step_target_register(call), witness) == witness->ip
+                         : call_leads_to(call, routine)))
         return false;
     const struct link *link = flow_transfers_to(routine->flow, routine->start);
     while (link && step_routine(link->from) != routine)
@@ -161,9 +143,11 @@ bool observe_next_chained(struct skid *skid)
 {
     if (skid->chained_done == skid->chained.len)
         return false;
-    const struct chained *chained = &skid->chained.items[skid->chained_done++];
+    const struct chained *chained = &skid->chained.items[skid->chained_done];
     struct arrival_key key = {.site = chained->key.site};
-    arrival_examine(skid, key.site);
+    if (!key.site->examined)
+        return false;
+    skid->chained_done++;
     if (!key.site->is_entry)
         return true;
     note_caller(skid, &key, chained->key.caller, false, NULL);
@@ -180,18 +164,18 @@ static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site,
     if (evidence->record->sample.branch_count)
         key.recorded = branches_previous(skid, evidence, site->step);
     if (site->is_entry && !key.recorded) {
-        uint64_t caller = return_address(evidence, witness, site->junction->arch);
+        uint64_t caller = return_address(evidence, witness, witness->layout->arch);
         note_caller(skid, &key, resolve(evidence, caller ? caller : evidence->caller), caller, witness);
     }
     return arrival_for(skid, &key);
 }
 
 /** A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
-static struct code foresee(struct step *step, const struct skid_evidence *evidence, const struct witness *witness)
+static struct code foresee(const struct skid_site *site, const struct skid_evidence *evidence,
+                           const struct witness *witness)
 {
-    if (step->flow == FLOW_RETURN)
-        return resolve(evidence, return_address(evidence, witness, step_arch(step)));
-    return resolve(evidence, step->indirect ? target_in_register(step, witness) : 0);
+    return resolve(evidence, site->is_return ? return_address(evidence, witness, witness->layout->arch)
+                                             : target_in_register(site->next_reg, witness));
 }
 
 static bool was_restarted(const struct witness *witness)
@@ -208,9 +192,15 @@ static observation_id look_closely(struct skid *skid, struct skid_site *site, co
         key.has_regs = true;
         key.fits = sieve_apply(arrival->sieve, witness);
     }
-    if (site->shows_next)
-        key.next = foresee(site->step, evidence, witness);
+    key.next = foresee(site, evidence, witness);
     return intern(skid, &key);
+}
+
+void skid_expect(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
+{
+    struct skid_site *site = site_of(skid, cached, evidence);
+    if (site->usual == NO_OBSERVATION)
+        meet(skid, site, evidence);
 }
 
 struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
@@ -226,14 +216,16 @@ struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, 
         meet(skid, site, evidence);
     if (site->is_chained)
         return (struct skid_sighting){observe_chained(skid, site, evidence), EVIDENCE_NONE};
-    if (!site->has_evidence)
+    if (site->has_evidence && !site->examined)
+        examine_listed(skid);
+    if (!site->has_evidence || !site->step)
         return (struct skid_sighting){site->usual, EVIDENCE_UNREAD};
-    const struct arch *arch = site->junction ? site->junction->arch : step_arch(site->step);
-    struct witness witness = witness_of(&skid->layout, arch, record);
-    if (site->reads_caller || record->sample.branch_count || (site->reads_regs && witness.values) ||
+    struct witness witness = witness_of(&skid->layout, skid->flows.items[binary_index(site->raw.binary)]->arch, record);
+    bool reads_regs = site->next_reg != REG_NONE || (site->junction && site->junction->arrival.sieve);
+    if (site->is_entry || site->is_return || record->sample.branch_count || (reads_regs && witness.values) ||
         was_restarted(&witness))
         return (struct skid_sighting){look_closely(skid, site, evidence, &witness), EVIDENCE_NONE};
-    return (struct skid_sighting){site->usual, site->reads_regs ? EVIDENCE_REGS : EVIDENCE_SPECIAL};
+    return (struct skid_sighting){site->usual, reads_regs ? EVIDENCE_REGS : EVIDENCE_SPECIAL};
 }
 
 struct flag_watch skid_flag_watch(const struct recording *recording)

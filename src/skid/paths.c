@@ -10,16 +10,16 @@ static const float GROUPING = 4;
 static const float TINY = 1e-4F;
 
 /** How well an instruction explains a peak after it. */
-static float stall_odds(const struct skid *skid, const struct skid_site *site, struct step *from)
+static float stall_odds(const struct census *census, const struct skid_site *site, struct step *from)
 {
     static const float by_stall[] = {[STALL_NONE] = 1, [STALL_SHORT] = 4, [STALL_MEMORY] = 50, [STALL_LONG] = 200};
     const float plain_jump = 0.1F;
     if (!from)
         return 1;
     if (site->treatment == TREAT_ONE_BACK)
-        return step_insn(from)->memory.reads || step_insn(from)->memory.writes ? by_stall[STALL_MEMORY] : 1;
-    if (from->flow == FLOW_BRANCH && skid->processor->retires_fused && step_continues_block(from) &&
-        step_insn(from - 1)->fusible)
+        return step_reads_memory(from) || step_writes_memory(from) ? by_stall[STALL_MEMORY] : 1;
+    if (from->flow == FLOW_BRANCH && census->processor->retires_fused && step_continues_block(from) &&
+        step_is_fusible(from - 1))
         return by_stall[step_stall(from - 1)];
     if ((from->flow == FLOW_BRANCH || from->flow == FLOW_JUMP) && !from->indirect)
         return plain_jump;
@@ -27,17 +27,17 @@ static float stall_odds(const struct skid *skid, const struct skid_site *site, s
 }
 
 /** Beside a long stall, code runs without getting samples. */
-static float runs_at_most(const struct edge *edge, uint32_t event)
+static float runs_at_most(const struct edge *edge, const struct census *census)
 {
     if (!edge->from)
         return edge->flow;
     if (edge->guessed)
-        return frequency_of_guess(edge->from, event);
-    return edge->flow + frequency_at_most(edge->from, event) - frequency_of(edge->from, event);
+        return frequency_of_guess(edge->from, census);
+    return edge->flow + frequency_at_most(edge->from, census) - frequency_of(edge->from, census);
 }
 
 /** Samples that the flows account for follow the flows. The rest are a stall, and go to what can cause one. */
-static void expect_weights(const struct skid *skid, const struct arrival *arrival, struct edge *edges)
+static void expect_weights(const struct census *census, const struct arrival *arrival, struct edge *edges)
 {
     const struct skid_site *site = arrival->key.site;
     size_t count = arrival->edges.count;
@@ -48,11 +48,11 @@ static void expect_weights(const struct skid *skid, const struct arrival *arriva
         flow += edges[i].flow;
     }
     struct step *next = step_after(site->step);
-    float own = next && step_continues_block(next) ? frequency_of(site->step, site->event) : 0;
-    float usual = MAX(flow, own * arrival->weight / site->weight);
+    float own = next && step_continues_block(next) ? frequency_of(site->step, census) : 0;
+    float usual = MAX(flow, own * arrival->weight / site_weight(site, census));
     float base = MIN(arrival->weight, GROUPING * usual), stalled = arrival->weight - base;
     for (size_t i = 0; stalled && i < count; i++) {
-        edges[i].weight = runs_at_most(&edges[i], site->event) * stall_odds(skid, site, edges[i].from);
+        edges[i].weight = runs_at_most(&edges[i], census) * stall_odds(census, site, edges[i].from);
         odds += edges[i].weight;
     }
     for (size_t i = 0; i < count; i++)
@@ -99,21 +99,19 @@ static void normalise(float *odds, const float *factors, size_t count)
  * Proportional fitting: each observation divides its samples among the edges that fit it, and each edge should end up
  * with its expected weight. So an edge whose samples the registers have already identified claims few of the others.
  */
-static void fit_odds(struct skid *skid, const struct arrival *arrival, struct edge *edges, int rounds)
+static void fit_odds(const struct arrival *arrival, struct edge *edges, int rounds, struct precip_arena *arena)
 {
     const float max_step = 8;
     size_t count = arrival->edges.count;
-    precip_autofree float *factors = precip_alloc(2 * count, sizeof(float));
-    float *given = factors + count;
+    float *factors = precip_arena_alloc(arena, 2 * count * sizeof(float)), *given = factors + count;
     for (size_t i = 0; i < count; i++)
         factors[i] = edges[i].weight / arrival->weight + TINY * TINY;
     while (rounds--) {
         memset(given, 0, count * sizeof(*given));
         for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
-            float *odds = skid->odds.items + seen->odds.first;
-            normalise(odds, factors, count);
+            normalise(seen->odds, factors, count);
             for (size_t i = 0; i < count; i++)
-                given[i] += seen->weight * odds[i];
+                given[i] += seen->weight * seen->odds[i];
         }
         for (size_t i = 0; i < count; i++)
             factors[i] = MAX(1 / max_step, MIN(max_step, (edges[i].weight + TINY) / (given[i] + TINY)));
@@ -132,24 +130,24 @@ static void choose_previous(struct observation *seen, const struct edge *edges, 
         seen->how = HOW_RAW;
 }
 
-void paths_weigh(struct skid *skid, struct arrival *arrival)
+void paths_weigh(const struct census *census, struct arrival *arrival, struct precip_arena *arena)
 {
     size_t count = arrival->edges.count, observations = 0;
     if (!count)
         return;
-    struct edge *edges = skid->edges.items + arrival->edges.first;
+    struct edge *edges = census->edges.items + arrival->edges.first;
     for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
-        seen->odds = (struct span){skid->odds.len, count};
-        rule_out(seen, edges, count, precip_vec_extend(&skid->odds, count));
+        seen->odds = precip_arena_alloc(arena, count * sizeof(*seen->odds));
+        rule_out(seen, edges, count, seen->odds);
         observations += seen->weight > 0;
     }
     edges[0].weight = arrival->weight;
     if (count > 1) {
-        expect_weights(skid, arrival, edges);
-        fit_odds(skid, arrival, edges, observations > 1 ? FITTING_ROUNDS : 1);
+        expect_weights(census, arrival, edges);
+        fit_odds(arrival, edges, observations > 1 ? FITTING_ROUNDS : 1, arena);
     }
     for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival)
-        choose_previous(seen, edges, skid->odds.items + seen->odds.first, count);
+        choose_previous(seen, edges, seen->odds, count);
     struct junction *junction = arrival->key.site->junction;
     for (size_t i = 0; i < count; i++) {
         if (edges[i].weight > junction->main_weight) {

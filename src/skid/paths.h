@@ -4,4 +4,4 @@
 #include "skid/model.h"
 
 /** Sets the weight of the arrival's edges, and `odds`, `prev` and `how` of its observations. */
-void paths_weigh(struct skid *skid, struct arrival *arrival);
+void paths_weigh(const struct census *census, struct arrival *arrival, struct precip_arena *arena);

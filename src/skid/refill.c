@@ -22,16 +22,16 @@ struct surroundings {
 };
 
 /** Where a return goes, if the samples there say so. */
-static struct step *return_site(const struct step *ret, uint32_t event)
+static struct step *return_site(const struct step *ret, const struct census *census)
 {
     const struct routine *routine = step_routine(ret);
     const struct link *link = flow_transfers_to(routine->flow, routine->start);
     struct ranked best = {0};
     for (int i = 0; link && i < NEARBY; i++, link = link->next) {
-        const struct skid_site *site = link->from->flow == FLOW_CALL ? step_site(step_after(link->from), event) : NULL;
-        struct way way = site_main_way(site);
-        if (site && way.from == ret)
-            rank(&best, 1, (struct ranked){site->step, .score = way.weight});
+        struct step *after = link->from->flow == FLOW_CALL ? step_after(link->from) : NULL;
+        struct way way = step_main_way(after, census);
+        if (way.from == ret)
+            rank(&best, 1, (struct ranked){after, .score = way.weight});
     }
     return best.step;
 }
@@ -40,7 +40,7 @@ static struct step *return_site(const struct step *ret, uint32_t event)
 static struct step *way_out_of(struct step *step)
 {
     if (step->flow == FLOW_JUMP || step->flow == FLOW_CALL)
-        return step->indirect ? NULL : flow_known_step_at(step_routine(step)->flow, step_target(step));
+        return step->indirect ? NULL : flow_known_target(step);
     return step_falls_through(step) ? step_after(step) : NULL;
 }
 
@@ -57,7 +57,7 @@ static struct surroundings survey_path(const struct arm *arm, struct step *start
     struct surroundings around = {0};
     struct step *before = NULL;
     for (struct step *step = start; step && around.count < NEARBY; before = step, step = way_out_of(step))
-        count_site(&around, step == arm->second || step == other_second ? 0 : step_weight(step, arm->inquiry->event),
+        count_site(&around, step == arm->second || step == other_second ? 0 : step_weight(step, arm->inquiry->census),
                    before);
     return around;
 }
@@ -68,7 +68,7 @@ static struct surroundings survey_block(const struct arm *arm)
     struct surroundings around = {0};
     for (struct step *step = step_after(arm->first); step && step_continues_block(step) && around.count < NEARBY;
          step = step_after(step))
-        count_site(&around, step == arm->second ? 0 : step_weight(step, arm->inquiry->event), step - 1);
+        count_site(&around, step == arm->second ? 0 : step_weight(step, arm->inquiry->census), step - 1);
     return around;
 }
 
@@ -76,7 +76,7 @@ static struct surroundings survey_condition(const struct arm *arm, struct step *
 {
     struct surroundings around = {0};
     for (struct step *step = branch; around.count < NEARBY && step_continues_block(step); step--)
-        count_site(&around, step_weight(step, arm->inquiry->event), NULL);
+        count_site(&around, step_weight(step, arm->inquiry->census), NULL);
     return around;
 }
 
@@ -94,8 +94,8 @@ static float explained_by_branch(const struct arm *arm, struct step *branch)
     if (!other || other == arm->first)
         return 0;
     struct step *other_second =
-        other->flow == FLOW_RETURN ? return_site(other, arm->inquiry->event) : way_out_of(other);
-    float other_peak = other_second == arm->second ? arm->peak / 2 : step_weight(other_second, arm->inquiry->event);
+        other->flow == FLOW_RETURN ? return_site(other, arm->inquiry->census) : way_out_of(other);
+    float other_peak = other_second == arm->second ? arm->peak / 2 : step_weight(other_second, arm->inquiry->census);
     struct surroundings here = survey_path(arm, arm->first, other_second),
                         there = survey_path(arm, other, other_second), condition = survey_condition(arm, branch);
     float around = here.sum + there.sum + condition.sum, mean = around / (here.count + there.count + condition.count);
@@ -106,7 +106,7 @@ static float explained_by_branch(const struct arm *arm, struct step *branch)
         return MAX(alone, lower_peak > stands_out * mean ? paired : 0);
     }
     /* A refill takes some twenty cycles, so it cannot dwarf its surroundings as a cache miss does. */
-    if (!arm->inquiry->skid->processor->refill_measured || lower_peak <= stall_stands_out * mean)
+    if (!arm->inquiry->census->processor->refill_measured || lower_peak <= stall_stands_out * mean)
         return 0;
     return MIN(paired, max_refill * around) * (step_stall(other) == STALL_NONE ? 1 : doubt);
 }
@@ -127,7 +127,7 @@ static bool has_rival_labels(const struct arm *arm)
     for (uint32_t i = start; i < MIN(routine->count, start + MAX_LABELS_SEEN) && rivals < enough * arm->peak; i++) {
         struct step *step = &routine->steps[i];
         if (step != arm->first && !step_continues_block(step) && is_label(step))
-            rivals += step_weight(way_out_of(step), arm->inquiry->event);
+            rivals += step_weight(way_out_of(step), arm->inquiry->census);
     }
     return rivals >= enough * arm->peak;
 }
@@ -152,13 +152,13 @@ static void suspect(struct suspects *suspects, const struct arm *arm, struct ste
 {
     if (explained > 0)
         rank(suspects->items, MAX_SUSPECTS,
-             (struct ranked){jump, explained * frequency_at_most(jump, arm->inquiry->event), explained});
+             (struct ranked){jump, explained * frequency_at_most(jump, arm->inquiry->census), explained});
 }
 
 static bool heads_loop(struct step *first)
 {
-    for (const struct link *link = step_inbound(first); link; link = link->next)
-        if (step_routine(link->from) == step_routine(first) && link->from->flow != FLOW_CALL)
+    step_each_inbound (jump, first)
+        if (step_routine(jump) == step_routine(first))
             return true;
     return false;
 }
@@ -166,10 +166,9 @@ static bool heads_loop(struct step *first)
 static void suspect_computed(struct suspects *suspects, const struct arm *arm)
 {
     struct step *first = arm->first;
-    const struct skid_site *site = step_site(first, arm->inquiry->event);
     if (step_is_first(first)) {
-        struct way way = site_main_way(site);
-        struct step *call = site && way.weight == site->weight ? way.from : NULL;
+        struct way way = step_main_way(first, arm->inquiry->census);
+        struct step *call = way.weight == step_weight(first, arm->inquiry->census) ? way.from : NULL;
         /* A loop's head can run far more often than the call, even if the few samples on it all came from there. */
         if (call && call->flow == FLOW_CALL && call->indirect && !heads_loop(first))
             suspect(suspects, arm, call, explained_by_computed(arm));
@@ -177,10 +176,12 @@ static void suspect_computed(struct suspects *suspects, const struct arm *arm)
     }
     struct steps jumps = step_routine(first)->indirect_jumps;
     float explained = jumps.len && is_label(first) ? explained_by_computed(arm) : 0;
-    for (const struct link *link = step_inbound(first); explained > 0 && link; link = link->next)
-        if (link->from->indirect)
-            suspect(suspects, arm, link->from, explained);
-    for (size_t i = 0; explained > 0 && i < jumps.len; i++)
+    if (explained <= 0)
+        return;
+    step_each_inbound (jump, first)
+        if (jump->indirect)
+            suspect(suspects, arm, jump, explained);
+    for (size_t i = 0; i < jumps.len; i++)
         if (!jumps.items[i]->has_table)
             suspect(suspects, arm, jumps.items[i], explained);
 }
@@ -191,9 +192,9 @@ static struct suspects list_suspects(const struct arm *arm)
     struct step *fallen = step_fallen_from(arm->first);
     if (fallen && fallen->flow == FLOW_BRANCH)
         suspect(&suspects, arm, fallen, explained_by_branch(arm, fallen));
-    for (const struct link *link = step_inbound(arm->first); link; link = link->next)
-        if (link->from->flow == FLOW_BRANCH)
-            suspect(&suspects, arm, link->from, explained_by_branch(arm, link->from));
+    step_each_inbound (jump, arm->first)
+        if (jump->flow == FLOW_BRANCH)
+            suspect(&suspects, arm, jump, explained_by_branch(arm, jump));
     suspect_computed(&suspects, arm);
     return suspects;
 }
@@ -211,10 +212,10 @@ void blame_refill(struct inquiry *inquiry)
     struct arm arm = {inquiry, share.blamed, inquiry->sampled, inquiry->weight};
     bool is_echo = step_continues_block(arm.first);
     if (is_echo) {
-        arm = (struct arm){inquiry, arm.first - 1, arm.first, step_weight(arm.first, inquiry->event)};
+        arm = (struct arm){inquiry, arm.first - 1, arm.first, step_weight(arm.first, inquiry->census)};
         share.blamed = arm.first;
     }
-    if (step_continues_block(arm.first) || arm.first->slow || !peak_reaches(inquiry->skid, arm.peak, REFILL_PEAK) ||
+    if (step_continues_block(arm.first) || arm.first->slow || !peak_reaches(inquiry->census, arm.peak, REFILL_PEAK) ||
         (is_echo && (inquiry->weight > echo * arm.peak || step_stall(arm.second) != STALL_NONE)))
         return;
     struct suspects suspects = list_suspects(&arm);

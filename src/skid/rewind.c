@@ -288,11 +288,20 @@ static void undo_effects(struct past *past, const struct insn *insn)
     }
 }
 
+/** Valid until the next call. */
+static const struct insn *decode(struct rewinder *rewinder, const struct step *step)
+{
+    size_t slot = (uintptr_t)step / sizeof(*step) % DECODED_STEPS;
+    if (rewinder->decoded[slot] != step)
+        step_decode(step, &rewinder->insns[slot]);
+    rewinder->decoded[slot] = step;
+    return &rewinder->insns[slot];
+}
+
 /** Moves `past` from just before `next` to just before `step`. */
 static void undo(struct past *past, struct step *step, const struct step *next)
 {
-    const struct insn *insn = step_insn(step);
-
+    const struct insn *insn = decode(past->rewinder, step);
     if (step->flow == FLOW_BRANCH)
         undo_branch(past, insn, step_addr(next) == insn->target);
     undo_effects(past, insn);
@@ -324,8 +333,7 @@ static void start_at_present(struct past *past, struct rewinder *rewinder)
 /** Lists all that can run before `step`; 0 if that is not known, or is more than `room`. */
 static size_t list_predecessors(struct step *step, struct step **found, size_t room)
 {
-    flow_open(step_routine(step));
-    if (step_is_first(step) || step->labelled || step->repeats)
+    if (!step_routine(step)->linked || step_is_first(step) || step->labelled || step->repeats)
         return 0;
     size_t count = 0;
     struct step *fallen = step_fallen_from(step);
@@ -334,10 +342,10 @@ static size_t list_predecessors(struct step *step, struct step **found, size_t r
         return 0;
     if (fallen)
         found[count++] = fallen;
-    for (const struct link *link = step_inbound(step); link; link = link->next) {
+    step_each_inbound (jump, step) {
         if (count == room)
             return 0;
-        found[count++] = link->from;
+        found[count++] = jump;
     }
     return count;
 }

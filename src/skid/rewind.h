@@ -4,7 +4,7 @@
 #include "skid/clue.h"
 #include "skid/flow.h"
 
-enum { MAX_PATHS = 6 };
+enum { MAX_PATHS = 6, DECODED_STEPS = 128 };
 
 /** The ways in which execution can have come through one instruction: for each, a bit for each of its clues. */
 struct trail {
@@ -20,6 +20,8 @@ struct rewinder {
     size_t count;
     struct term present[REG_GENERAL];   /* the registers as a sample has them */
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
+    const struct step *decoded[DECODED_STEPS];
+    struct insn insns[DECODED_STEPS];
 };
 
 /** Forgets the clues. Call it once `sampled` and `known` are set. */

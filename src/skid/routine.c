@@ -20,42 +20,40 @@ struct step *routine_step_at(struct routine *routine, uint64_t addr)
     return step && routine->start + step->offset == addr ? step : NULL;
 }
 
-const char *routine_name(struct routine *routine)
-{
-    if (!routine->name)
-        routine->name = routine->symbol ? binary_symbol_raw_name(routine->flow->binary, routine->symbol) : "";
-    return routine->name;
-}
-
 bool routine_is_stub(const struct routine *routine)
 {
     return routine->indirect_jumps.len == 1 && !routine->returns.len && routine->end - routine->start <= MAX_STUB_BYTES;
 }
 
-struct step_notes *step_notes(struct step *step)
+void step_decode(const struct step *step, struct insn *insn)
 {
-    struct flow *flow = step_routine(step)->flow;
-    if (!step->notes) {
-        step->notes = ++flow->note_count;
-        if (step->notes / NOTES_A_PAGE == flow->note_pages.len)
-            precip_vec_push(&flow->note_pages,
-                            precip_arena_alloc(&flow->sweeper->arena, NOTES_A_PAGE * sizeof(struct step_notes)));
-    }
-    return step_known_notes(step);
+    const struct routine *routine = step_routine(step);
+    struct precip_bytes bytes = {routine->bytes.data + step->offset, routine->bytes.size - step->offset};
+    if (!routine->flow->arch->decode(bytes, step_addr(step), insn))
+        *insn = (struct insn){.addr = step_addr(step), .length = step->length, .flow = FLOW_STOP};
 }
 
 const struct insn *step_insn(struct step *step)
 {
-    struct step_notes *notes = step_notes(step);
-    if (notes->insn)
-        return notes->insn;
-    struct flow *flow = step_routine(step)->flow;
-    struct insn *insn = precip_arena_alloc(&flow->sweeper->arena, sizeof(*insn));
-    uint64_t addr = step_addr(step);
-    struct precip_bytes bytes = step_routine(step)->bytes;
-    if (!flow->arch->decode((struct precip_bytes){bytes.data + step->offset, bytes.size - step->offset}, addr, insn))
-        *insn = (struct insn){.addr = addr, .length = step->length, .flow = FLOW_STOP};
-    return notes->insn = insn;
+    struct routine *routine = step_routine(step);
+    struct precip_arena *arena = &routine->flow->sweeper->arena;
+    if (!routine->insns)
+        routine->insns = precip_arena_alloc(arena, routine->count * sizeof(const struct insn *));
+    if (!routine->insns[step->index]) {
+        struct insn *insn = precip_arena_alloc(arena, sizeof(*insn));
+        step_decode(step, insn);
+        routine->insns[step->index] = insn;
+    }
+    return routine->insns[step->index];
+}
+
+uint8_t step_target_register(const struct step *step)
+{
+    if (!step->indirect || step->flow == FLOW_RETURN)
+        return REG_NONE;
+    struct insn insn;
+    step_decode(step, &insn);
+    return insn.src[0].kind == OPERAND_REG ? insn.src[0].reg : REG_NONE;
 }
 
 struct step *step_fallen_from(struct step *step)
@@ -78,32 +76,33 @@ void link_push(struct link **list, struct step *from)
     *list = link;
 }
 
-static void link_inner_jumps(struct step *to)
-{
-    struct routine *routine = step_routine(to);
-    struct link **end = &step_notes(to)->inbound;
-    for (uint32_t at = routine->chunks[to->offset / CHUNK_BYTES].last_jump; at; at = routine->jumps[at].earlier) {
-        struct step *jump = &routine->steps[routine->jumps[at].step];
-        if (step_target(jump) == step_addr(to)) {
-            link_push(end, jump);
-            end = &(*end)->next;
-        }
-    }
-    to->has_links = true;
-}
-
-struct link *step_inbound(struct step *step)
-{
-    if (step->is_target && !step->has_links)
-        link_inner_jumps(step);
-    return step->is_target ? step_known_notes(step)->inbound : NULL;
-}
-
 void step_link(struct step *from, struct step *to)
 {
-    if (!to->has_links)
-        link_inner_jumps(to);
-    link_push(&step_known_notes(to)->inbound, from);
-    to->is_target = true;
-    to->from_afar |= step_routine(from) != step_routine(to);
+    link_push(&precip_map_put(&step_routine(to)->flow->far_targets, to, NULL)->from, from);
+    to->is_target = to->from_afar = true;
+}
+
+struct inbound step_inbound(struct step *step)
+{
+    const struct routine *routine = step_routine(step);
+    const struct far_target *far = step->from_afar ? precip_map_find(&routine->flow->far_targets, step) : NULL;
+    return (struct inbound){far ? far->from : NULL, step,
+                            step->is_target ? routine->chunks[step->offset / CHUNK_BYTES].last_jump : 0};
+}
+
+struct step *inbound_next(struct inbound *inbound)
+{
+    const struct link *link = inbound->afar;
+    if (link) {
+        inbound->afar = link->next;
+        return link->from;
+    }
+    while (inbound->inner) {
+        struct routine *routine = step_routine(inbound->to);
+        struct inner_jump jump = routine->jumps[inbound->inner];
+        inbound->inner = jump.earlier;
+        if (jump.byte == inbound->to->offset % CHUNK_BYTES)
+            return &routine->steps[jump.step];
+    }
+    return NULL;
 }

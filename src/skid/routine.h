@@ -5,38 +5,29 @@
 #include "binary/binary.h"
 
 enum {
-    ROUTINE_OFFSET_BITS = 22, /* what lies further into a function is not read */
+    ROUTINE_OFFSET_BITS = 22, /* what lies further into a function is not read, */
+    ROUTINE_INDEX_BITS = 20,  /* nor what follows more instructions */
+    STEP_MARK_BITS = 22,
     CHUNK_BYTES = 32,
-    NOTES_A_PAGE = 256,
 };
 
 struct step {
     INSN_TRAITS;
-    uint64_t length : 4;
-    uint64_t index : ROUTINE_OFFSET_BITS;  /* in its routine */
-    uint64_t offset : ROUTINE_OFFSET_BITS; /* from the routine's start */
-    uint64_t is_target : 1;                /* of a jump in its routine, or of one that has been linked */
-    uint64_t from_afar : 1;                /* one of those jumps is in another routine */
-    uint64_t has_links : 1;                /* its notes list those jumps */
-    uint64_t has_table : 1;                /* an indirect jump that is linked to all its targets */
-    uint64_t labelled : 1;                 /* a jump table or a table of labels names it */
-    uint64_t sampled : 1;                  /* its notes have sites */
+    uint8_t length;
+    uint8_t nature;                        /* see stall.c */
+    bool is_target : 1;                    /* of a jump in its routine, or of one that has been linked */
+    bool from_afar : 1;                    /* one of those jumps is in another routine */
+    bool has_table : 1;                    /* an indirect jump that is linked to all its targets */
+    bool labelled : 1;                     /* a jump table or a table of labels names it */
     int32_t target_offset;                 /* from the instruction; valid only for a direct branch, jump or call */
-    uint32_t notes;                        /* their place among the flow's; 0 for none */
+    uint64_t index : ROUTINE_INDEX_BITS;   /* in its routine */
+    uint64_t offset : ROUTINE_OFFSET_BITS; /* from the routine's start */
+    uint64_t mark : STEP_MARK_BITS;        /* the correction's number for a sampled address, or 0 */
 };
 
 struct link {
     struct step *from;
     struct link *next;
-};
-
-struct step_notes {
-    struct link *inbound;
-    const struct insn *insn;
-    /* The correction's own. */
-    struct skid_site *sites;
-    float frequency;
-    uint32_t frequency_stamp; /* for which solve and event */
 };
 
 struct steps {
@@ -51,10 +42,17 @@ struct chunk {
     uint32_t last_jump; /* to one of these bytes */
 };
 
-/** A direct jump within a routine. Few of their targets are ever asked about, so they become links only then. */
+/** A jump within a routine. One through a table has an entry for each of its cases. */
 struct inner_jump {
-    uint32_t step;
-    uint32_t earlier; /* to the same chunk; 0 for none */
+    uint32_t step : ROUTINE_INDEX_BITS;
+    uint32_t byte : 32 - ROUTINE_INDEX_BITS; /* of the chunk that it goes to */
+    uint32_t earlier;                        /* to the same chunk; 0 for none */
+};
+
+/** A table's entry that names another routine, such as a cold part. */
+struct far_case {
+    struct step *jump;
+    uint64_t addr;
 };
 
 /** A function, a `.cold` part of one, or the code between two functions. */
@@ -63,44 +61,56 @@ struct routine {
     struct steps exits;          /* direct jumps and branches to other routines */
     struct steps indirect_jumps; /* with a table or without */
     struct steps indirect_calls, direct_calls;
-    const struct symbol *symbol; /* NULL between functions */
-    const char *name;            /* NULL until routine_name */
+    const struct far_case *far_cases;
+    size_t far_case_count;
+    const struct insn **insns; /* those that step_insn has kept */
+    const char *name;          /* as in the symbol table; "" if that has none */
+    uint32_t name_hash;        /* of its link name */
+    uint32_t surveyed;         /* the last survey that found samples in it */
+    bool is_function;          /* it is not the code between two */
+    bool is_cold;
+    bool is_plt;     /* a stub that is named after the function it leads to */
+    bool is_variant; /* named as the C library names what a public name leads to */
     bool linked, opened;
     bool near_stall; /* it, or a function that it calls, has a stall whose samples may spill */
     uint32_t count;
     const struct inner_jump *jumps; /* from 1 */
-    const struct chunk *chunks;
+    struct chunk *chunks;
     struct flow *flow;
     uint64_t start, end;
     struct precip_bytes bytes; /* from `start` to the end of its segment */
     struct step steps[];
 };
 
-/** The routines of one binary that have been read; see flow.h. */
+/** A routine that has been asked for. */
+struct flow_routine {
+    uint64_t key;  /* its start */
+    uint32_t size; /* which ROUTINE_OFFSET_BITS can span */
+    bool is_ordered;
+    struct routine *routine; /* NULL until it is read */
+    const char *name;        /* NULL between functions */
+};
+
+/** The routines of one binary; see flow.h. */
 struct flow {
     struct binary *binary;
     const struct arch *arch;
-    PRECIP_VEC(struct step_notes *) note_pages;
-    uint32_t note_count;
-    uint32_t first_stamp; /* of the correction's current solve */
-    PRECIP_MAP(struct flow_routine {
-        uint64_t key; /* its start */
-        struct routine *routine;
-    }) routines;
+    PRECIP_MAP(struct flow_routine) routines;
     PRECIP_MAP(struct flow_entry {
         uint64_t key;
         struct link *from;
     }) entries;
-    struct sweeper *sweeper;      /* its arena holds all that is known of the code */
-    struct routine *recent[4096]; /* by address */
+    PRECIP_MAP(struct far_target {
+        const struct step *key;
+        struct link *from;
+    }) far_targets;
+    struct sweeper *sweeper; /* of the thread that may change the flow */
+    uint32_t recent[1024];   /* guesses at a routine's id, by address */
 };
 
 /** The instruction of this routine that holds `addr`, or that starts there. NULL if there is none, or no routine. */
 struct step *routine_step_around(struct routine *routine, uint64_t addr);
 struct step *routine_step_at(struct routine *routine, uint64_t addr);
-
-/** As in the symbol table; "" between functions. */
-const char *routine_name(struct routine *routine);
 
 /** Whether the routine is only a jump through a table that the dynamic linker fills. */
 bool routine_is_stub(const struct routine *routine);
@@ -110,10 +120,14 @@ static inline bool routine_holds(const struct routine *routine, uint64_t addr)
     return addr >= routine->start && addr < routine->end;
 }
 
-/** Made on first need. */
-struct step_notes *step_notes(struct step *step);
+/** Any thread may call this. Bytes that are no instruction give FLOW_STOP. */
+void step_decode(const struct step *step, struct insn *insn);
 
+/** The same, but kept for as long as the routine. */
 const struct insn *step_insn(struct step *step);
+
+/** The register that an indirect jump or call goes by; otherwise REG_NONE. */
+uint8_t step_target_register(const struct step *step);
 
 /** The live instruction that runs into this one without a jump: a call counts, dead padding does not. May be NULL. */
 struct step *step_fallen_from(struct step *step);
@@ -121,11 +135,26 @@ struct step *step_fallen_from(struct step *step);
 /** Adds `from` to the front of a list, unless it is there already. */
 void link_push(struct link **list, struct step *from);
 
-/** The jumps to it that are known so far, newest first. */
-struct link *step_inbound(struct step *step);
-
-/** Records that `from` can jump to `to`. */
+/** Records that a jump in another routine can go to `to`. */
 void step_link(struct step *from, struct step *to);
+
+/** The jumps to a step that are known so far. */
+struct inbound {
+    const struct link *afar; /* from other routines, newest first */
+    struct step *to;
+    uint32_t inner;
+};
+
+struct inbound step_inbound(struct step *step);
+
+/** Takes the next of them; NULL at the end. */
+struct step *inbound_next(struct inbound *inbound);
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `jump` is a declarator
+#define step_each_inbound(jump, target)                                                                                \
+    for (struct inbound inbound_ = step_inbound(target); inbound_.to; inbound_.to = NULL)                              \
+        for (struct step * jump; (jump = inbound_next(&inbound_));)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline struct routine *step_routine(const struct step *step)
 {
@@ -135,12 +164,6 @@ static inline struct routine *step_routine(const struct step *step)
 static inline const struct arch *step_arch(const struct step *step)
 {
     return step_routine(step)->flow->arch;
-}
-
-/** Of a step that has them. */
-static inline struct step_notes *step_known_notes(const struct step *step)
-{
-    return &step_routine(step)->flow->note_pages.items[step->notes / NOTES_A_PAGE][step->notes % NOTES_A_PAGE];
 }
 
 static inline uint64_t step_addr(const struct step *step)

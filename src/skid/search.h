@@ -1,24 +1,23 @@
-/* The edges of one arrival, while they are being appended to the skid's. */
+/* The edges of one arrival, while they are being appended to the census's. */
 #pragma once
 
 #include "skid/survey.h"
 
 struct search {
-    struct skid *skid;
+    struct census *census;
     const struct survey *survey;
     const struct arrival *arrival;
-    uint32_t event;
     size_t first_edge;
 };
 
 static inline size_t search_count(const struct search *search)
 {
-    return search->skid->edges.len - search->first_edge;
+    return search->census->edges.len - search->first_edge;
 }
 
 static inline struct edge *search_edge(const struct search *search, size_t i)
 {
-    return &search->skid->edges.items[search->first_edge + i];
+    return &search->census->edges.items[search->first_edge + i];
 }
 
 /** Adds an edge, unless there is one from that step. */

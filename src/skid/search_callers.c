@@ -15,7 +15,8 @@ static void add_unsampled_callers(struct search *search, const struct routine *e
          link && search_count(search) < limit; link = link->next)
         search_add(search, link->from, true);
     for (size_t i = 0; i < entered->flow->routines.len && search_count(search) < limit; i++)
-        search_add_all(search, entered->flow->routines.items[i].routine->indirect_calls, true);
+        if (entered->flow->routines.items[i].routine)
+            search_add_all(search, entered->flow->routines.items[i].routine->indirect_calls, true);
 }
 
 static void add_frequent_indirect_calls(struct search *search)
@@ -33,7 +34,7 @@ static void guess_callers(struct search *search, const struct routine *entered, 
             search_add(search, link->from, false);
     if (search_count(search) == before && calling)
         search_add_all(search, calling->indirect_calls, calling->indirect_calls.len > 1);
-    if (search_count(search) == before && frequency_shows_stall(search->arrival))
+    if (search_count(search) == before && frequency_shows_stall(search->census, search->arrival))
         add_unsampled_callers(search, entered);
     if (search_count(search) == before)
         add_frequent_indirect_calls(search);
@@ -44,13 +45,13 @@ static bool needs_other_caller(const struct search *search)
 {
     const float dwarfs = 2;
     float around = 0;
-    if (!frequency_shows_great_stall(search->skid, search->arrival))
+    if (!frequency_shows_great_stall(search->census, search->arrival))
         return false;
     for (size_t i = 0; i < search_count(search); i++) {
         struct step *from = search_edge(search, i)->from;
         if (step_stall(from) >= STALL_MEMORY)
             return false;
-        around += frequency_samples_around(from, search->event);
+        around += frequency_samples_around(from, search->census);
     }
     return search->arrival->weight > dwarfs * around;
 }
@@ -60,10 +61,9 @@ void search_callers(struct search *search)
     struct routine *entered = step_routine(search->arrival->key.site->step),
                    *calling = arrival_calling_routine(search->arrival);
     for (const struct link *link = flow_transfers_to(entered->flow, entered->start); link; link = link->next)
-        if (frequency_of(link->from, search->event) || step_routine(link->from) == calling)
+        if (frequency_of(link->from, search->census) || step_routine(link->from) == calling)
             search_add(search, link->from, false);
-    struct namesakes stubs =
-        routine_is_plt(entered) ? (struct namesakes){0} : survey_namesakes(search->survey, entered);
+    struct namesakes stubs = entered->is_plt ? (struct namesakes){0} : survey_namesakes(search->survey, entered);
     for (size_t i = 0; i < stubs.count; i++)
         search_add_all(search, stubs.items[i]->indirect_jumps, false);
     bool has_caller = false;

@@ -12,11 +12,11 @@ static bool leaves_frame(struct step *jump)
 }
 
 /** Whether the code before a peak has no samples, and is cheap or else reached by nothing that is known. */
-static bool seems_idle(struct step *before, uint32_t event)
+static bool seems_idle(struct step *before, const struct census *census)
 {
     struct step *first = frequency_block_start(before);
     for (const struct step *step = first; step <= before; step++)
-        if (step_weight(step, event))
+        if (step_weight(step, census))
             return false;
     bool is_orphan = !step_is_first(first) && !first->is_target && !step_fallen_from(first);
     return is_orphan ? step_stall(before) != STALL_MEMORY : before != first && step_stall(before) == STALL_NONE;
@@ -27,12 +27,12 @@ static bool has_only_idle_edges(const struct search *search)
 {
     struct step *sampled = search->arrival->key.site->step;
     if (step_continues_block(sampled))
-        return seems_idle(sampled - 1, search->event);
+        return seems_idle(sampled - 1, search->census);
     for (size_t i = 0; i < search_count(search); i++) {
         struct step *from = search_edge(search, i)->from;
         if (!from || from->flow == FLOW_RETURN)
             from = sampled - 1;
-        if (frequency_of(from, search->event) || (from->flow != FLOW_CALL && step_stall(from) != STALL_NONE))
+        if (frequency_of(from, search->census) || (from->flow != FLOW_CALL && step_stall(from) != STALL_NONE))
             return false;
     }
     return true;
@@ -47,7 +47,7 @@ bool search_may_hide_jump(const struct skid_site *site, float weight)
 void search_hidden_jumps(struct search *search)
 {
     const struct arrival *arrival = search->arrival;
-    if (!search_may_hide_jump(arrival->key.site, arrival->weight) || !frequency_shows_stall(arrival) ||
+    if (!search_may_hide_jump(arrival->key.site, arrival->weight) || !frequency_shows_stall(search->census, arrival) ||
         !has_only_idle_edges(search))
         return;
     const struct steps jumps = step_routine(arrival->key.site->step)->indirect_jumps;
@@ -56,7 +56,7 @@ void search_hidden_jumps(struct search *search)
         if (jumps.items[i]->has_table || step_stall(jumps.items[i]) != STALL_MEMORY || leaves_frame(jumps.items[i]))
             continue;
         if (!found)
-            search->skid->edges.len = search->first_edge;
+            search->census->edges.len = search->first_edge;
         found = true;
         search_add(search, jumps.items[i], false);
     }

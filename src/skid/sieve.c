@@ -67,7 +67,7 @@ static void follow_candidates(struct rewinder *rewinder, candidate_list *candida
 const struct sieve *sieve_make(struct rewinder *rewinder, candidate_list *candidates, bool open,
                                struct precip_arena *arena)
 {
-    if (!rewinder->known || candidates->len + open < 2)
+    if (!sieve_is_of_use(rewinder->known, candidates->len, open))
         return NULL;
     struct paths paths = {.count = 1, .trails = 1, .has_clueless = open};
     rewinder_start(rewinder);

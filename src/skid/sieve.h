@@ -27,6 +27,11 @@ struct sieve {
     } tests[];
 };
 
+static inline bool sieve_is_of_use(uint64_t known_regs, size_t candidates, bool open)
+{
+    return known_regs && candidates + open > 1;
+}
+
 /**
  * Sets each candidate's trail. `open` says that there may be others. NULL if registers can tell nothing, and then
  * every trail is CLUELESS. `rewinder` knows the sampled instruction and registers.

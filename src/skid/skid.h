@@ -64,6 +64,13 @@ struct skid_sighting {
     enum evidence differs_from;
 };
 
+/**
+ * Says that a sample without EXACT_IP is about to be observed, so that the code of all such can be read at once. The
+ * evidence may lack its record, space and caller. The order in which code is read can sway a close call, so every view
+ * of a recording has to say the same.
+ */
+void skid_expect(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence);
+
 /** Adds no weight, and gives the same id when a sample is seen again after solving. */
 struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence);
 
@@ -71,8 +78,8 @@ struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, 
 struct flag_watch skid_flag_watch(const struct recording *recording);
 
 /**
- * Does a little of the next solve's work, while another thread reads the file. The order in which code is read can
- * sway a close call, so call it after every SKID_WORK_INTERVAL samples of a first pass, whatever the view.
+ * Does a little of the next solve's work, while another thread reads the file. For the same reason, call it after
+ * every SKID_WORK_INTERVAL samples of a first pass, whatever the view.
  */
 void skid_work_ahead(struct skid *skid);
 

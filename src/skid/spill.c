@@ -7,44 +7,46 @@ enum { MAX_WAYS = 8, STORE_BURST = 16 };
 static const struct threshold LARGE_PEAK = {100, 2e-3F}, FAR_ECHO = {1, 5e-5F}, BURST_ECHO = {4, 2e-4F};
 
 /** The return with most samples of the function that a call names. */
-static struct step *usual_return(const struct step *call, uint32_t event)
+static struct step *usual_return(const struct step *call, const struct census *census)
 {
-    struct step *entry = call->indirect ? NULL : flow_known_step_at(step_routine(call)->flow, step_target(call));
+    struct step *entry = call->indirect ? NULL : flow_known_target(call);
     struct steps returns = entry ? step_routine(entry)->returns : (struct steps){0};
     struct step *usual = NULL;
     for (size_t i = 0; i < returns.len; i++)
-        if (!usual || step_weight(returns.items[i], event) > step_weight(usual, event))
+        if (!usual || step_weight(returns.items[i], census) > step_weight(usual, census))
             usual = returns.items[i];
     return usual;
 }
 
 /** The usual way into a step, and the samples that came by it. */
-static struct step *way_into(struct step *step, uint32_t event, float *weight)
+static struct step *way_into(struct step *step, const struct census *census, float *weight)
 {
-    struct way way = site_main_way(step_site(step, event));
+    struct way way = step_main_way(step, census);
     *weight = way.weight;
     if (way.weight)
         return way.from;
     struct step *usual = step_fallen_from(step);
     if (usual && usual->flow == FLOW_CALL)
-        return usual_return(usual, event);
-    const struct link *link = step_is_first(step) ? flow_transfers_to(step_routine(step)->flow, step_addr(step)) : NULL;
-    link = link ? link : step_inbound(step);
-    for (int i = 0; link && i < MAX_WAYS; i++, link = link->next)
-        if (!usual || frequency_of(link->from, event) >= frequency_of(usual, event))
-            usual = link->from;
+        return usual_return(usual, census);
+    const struct link *calls =
+        step_is_first(step) ? flow_transfers_to(step_routine(step)->flow, step_addr(step)) : NULL;
+    struct inbound ways = calls ? (struct inbound){.afar = calls} : step_inbound(step);
+    struct step *from;
+    for (int i = 0; i < MAX_WAYS && (from = inbound_next(&ways)); i++)
+        if (!usual || frequency_of(from, census) >= frequency_of(usual, census))
+            usual = from;
     return usual;
 }
 
-static bool is_missing_store(const struct skid *skid, struct step *step, float peak)
+static bool is_missing_store(const struct census *census, struct step *step, float peak)
 {
-    return peak_reaches(skid, peak, LARGE_PEAK) && step_stall(step) == STALL_MEMORY && step_insn(step)->memory.writes;
+    return peak_reaches(census, peak, LARGE_PEAK) && step_stall(step) == STALL_MEMORY && step_writes_memory(step);
 }
 
 /** The most that a slow instruction's peak explains, `distance` instructions on. */
 static float slow_spill(const struct inquiry *inquiry, float peak, unsigned distance)
 {
-    const struct processor *processor = inquiry->skid->processor;
+    const struct processor *processor = inquiry->census->processor;
     return distance == 1 ? peak * processor->near_spill
                          : peak * processor->far_spill * (float)(distance <= processor->spill_reach);
 }
@@ -56,26 +58,26 @@ static float slow_spill(const struct inquiry *inquiry, float peak, unsigned dist
 static float store_spill(const struct inquiry *inquiry, const struct step *store, float peak, unsigned distance)
 {
     struct step *last = inquiry->last.blamed;
-    float behind = step_insn(last)->memory.writes ? slow_spill(inquiry, peak, distance) : 0;
+    float behind = step_writes_memory(last) ? slow_spill(inquiry, peak, distance) : 0;
     bool may_wait = step_stall(last) < STALL_MEMORY && step_continues_block(store);
-    return MAX(behind, may_wait ? peak * inquiry->skid->processor->store_spill : 0);
+    return MAX(behind, may_wait ? peak * inquiry->census->processor->store_spill : 0);
 }
 
-void blame_note_stall(const struct skid *skid, const struct skid_site *site)
+void blame_note_stall(const struct census *census, const struct skid_site *site)
 {
-    struct way way = site_main_way(site);
+    struct way way = step_main_way(site->step, census);
     struct step *stall = way.from;
-    if (!stall || !(stall->slow || is_missing_store(skid, stall, way.weight)))
+    if (!stall || !(stall->slow || is_missing_store(census, stall, way.weight)))
         return;
     struct routine *routine = step_routine(stall);
     routine->near_stall = true;
     bool returns_soon = false;
     for (size_t i = 0; i < routine->returns.len; i++)
-        returns_soon |= (size_t)(routine->returns.items[i] - stall) <= skid->processor->spill_reach;
+        returns_soon |= (size_t)(routine->returns.items[i] - stall) <= census->processor->spill_reach;
     if (!returns_soon)
         return;
     /* So long a stall can leave the loop that calls it without any samples. */
-    if (peak_reaches(skid, way.weight, LARGE_PEAK) && !flow_transfers_to(routine->flow, routine->start))
+    if (peak_reaches(census, way.weight, LARGE_PEAK) && !flow_transfers_to(routine->flow, routine->start))
         flow_open_all(routine->flow);
     for (const struct link *call = flow_transfers_to(routine->flow, routine->start); call; call = call->next)
         step_routine(call->from)->near_stall = true;
@@ -83,17 +85,17 @@ void blame_note_stall(const struct skid *skid, const struct skid_site *site)
 
 void blame_spill(struct inquiry *inquiry)
 {
-    const struct processor *processor = inquiry->skid->processor;
+    const struct processor *processor = inquiry->census->processor;
     struct share share = inquiry->last;
     struct step *last = share.blamed;
     if (last->slow || (!step_routine(last)->near_stall && last->index >= processor->spill_reach))
         return;
-    unsigned reach = peak_reaches(inquiry->skid, inquiry->weight, FAR_ECHO) ? processor->spill_reach : 1;
-    if (processor->store_spill && peak_reaches(inquiry->skid, inquiry->weight, BURST_ECHO))
+    unsigned reach = peak_reaches(inquiry->census, inquiry->weight, FAR_ECHO) ? processor->spill_reach : 1;
+    if (processor->store_spill && peak_reaches(inquiry->census, inquiry->weight, BURST_ECHO))
         reach = STORE_BURST;
     for (unsigned distance = 1; distance <= reach; distance++) {
         float peak;
-        struct step *earlier = way_into(share.blamed, inquiry->event, &peak);
+        struct step *earlier = way_into(share.blamed, inquiry->census, &peak);
         if (!earlier || earlier == last || !share_step_back(&share, earlier))
             return;
         float limit = slow_spill(inquiry, peak, distance);
@@ -103,7 +105,7 @@ void blame_spill(struct inquiry *inquiry)
                 inquiry_take(inquiry, share, limit);
             return;
         }
-        if (is_missing_store(inquiry->skid, earlier, peak) &&
+        if (is_missing_store(inquiry->census, earlier, peak) &&
             inquiry->weight <= store_spill(inquiry, earlier, peak, distance)) {
             inquiry_take(inquiry, share, inquiry->left);
             return;

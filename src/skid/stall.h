@@ -10,4 +10,9 @@ enum stall {
     STALL_LONG,   /* always tens of cycles or more */
 };
 
+/* Any thread may ask these. */
 enum stall step_stall(struct step *step);
+bool step_reads_memory(struct step *step);
+bool step_writes_memory(struct step *step);
+/** Whether it can fuse with a conditional branch that follows. */
+bool step_is_fusible(struct step *step);

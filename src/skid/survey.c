@@ -1,9 +1,9 @@
 #include "skid/survey.h"
 
 #include "skid/arrival.h"
+#include "skid/census.h"
 #include "skid/frequency.h"
 #include "skid/search.h"
-#include "skid/weights.h"
 
 static void note_callee(struct survey *survey, struct step *call, struct routine *routine, float weight)
 {
@@ -23,10 +23,10 @@ static void note_foreseen(struct survey *survey, const struct observation *seen)
 {
     struct skid_site *from = seen->key.arrival->key.site;
     from->junction->foreseen += seen->weight;
-    struct skid_site *site = arrival_site_at(survey->skid, seen->key.next, from->event);
-    if (!site || !site->step)
+    struct skid_site *site = step_site(arrival_known_step_at(survey->skid, seen->key.next), survey->census);
+    if (!site)
         return;
-    struct junction *to = weights_junction(survey->skid, site);
+    struct junction *to = census_junction(survey->skid, survey->census, site);
     struct inflow *inflow = to->inflows;
     while (inflow && inflow->from != from->step)
         inflow = inflow->next;
@@ -40,15 +40,9 @@ static void note_foreseen(struct survey *survey, const struct observation *seen)
 
 static void note_indirect_call(struct survey *survey, struct step *call)
 {
-    if (site_foreseen(step_site(call, survey->event)))
+    if (site_foreseen(step_site(call, survey->census)))
         return;
-    rank(survey->indirect_calls, MAX_GUESSES, (struct ranked){call, .score = frequency_at_most(call, survey->event)});
-}
-
-static uint32_t name_hash(struct routine *routine)
-{
-    struct link_name name = routine_link_name(routine);
-    return precip_hash(name.text, name.length);
+    rank(survey->indirect_calls, MAX_GUESSES, (struct ranked){call, .score = frequency_at_most(call, survey->census)});
 }
 
 static void note_arrival(struct survey *survey, const struct arrival *arrival)
@@ -61,44 +55,50 @@ static void note_arrival(struct survey *survey, const struct arrival *arrival)
         note_callee(survey, arrival->key.call, routine, arrival->weight);
 }
 
-static void note_site(struct survey *survey, struct skid_site *site)
+static void note_sampled(struct survey *survey, const struct skid_site *site)
 {
     struct routine *routine = step_routine(site->step);
-    /* Neighbours in the list are mostly of one routine. */
-    if (!survey->sampled.len || precip_vec_last(&survey->sampled)->key != routine)
-        precip_map_put(&survey->sampled, routine, NULL);
-    /* Code that was read later may jump here, and so may a hidden jump if the way in has no samples. */
-    if (site->step->is_target ||
-        (search_may_hide_jump(site, site->weight) && !step_weight(site->step - 1, site->event)))
-        weights_junction(survey->skid, site);
+    if (!site_weight(site, survey->census) || survey_has_samples(survey, routine))
+        return;
+    routine->surveyed = survey->number;
+    precip_vec_push(&survey->sampled, routine);
+}
+
+/* Code that was read later may jump here, and so may a hidden jump if the way in has no samples. */
+static void note_straight(struct survey *survey, struct skid_site *site)
+{
+    float weight = site_weight(site, survey->census);
+    note_sampled(survey, site);
+    if (site->step->is_target || (search_may_hide_jump(site, weight) && !step_weight(site->step - 1, survey->census)))
+        census_junction(survey->skid, survey->census, site);
 }
 
 static void note_routine(struct survey *survey, uint32_t id)
 {
-    struct routine *routine = survey->sampled.items[id].key;
-    if (routine_is_plt(routine))
+    struct routine *routine = survey->sampled.items[id];
+    if (routine->is_plt)
         precip_vec_push(&survey->stubs, routine);
-    if (routine_is_variant(routine))
+    if (routine->is_variant)
         precip_vec_push(&survey->variants, routine);
-    if (routine->symbol)
-        precip_index_add(&survey->by_name, name_hash(routine), id);
+    if (*routine->name)
+        precip_index_add(&survey->by_name, routine->name_hash, id);
     for (size_t i = 0; i < routine->indirect_calls.len; i++)
         note_indirect_call(survey, routine->indirect_calls.items[i]);
 }
 
-struct survey survey_take(struct skid *skid, uint32_t event)
+struct survey survey_take(struct skid *skid, struct census *census)
 {
-    struct survey survey = {skid, .event = event};
-    precip_vec_each (listed, &skid->sites) {
-        struct skid_site *site = site_in_turn(skid, listed);
-        if (site->event == event && site->weight)
-            note_site(&survey, site);
-    }
+    struct survey survey = {skid, census, .number = ++skid->surveys};
+    precip_vec_each (site, &census->straight)
+        note_straight(&survey, site_in_turn(site, census->straight.items + census->straight.len));
     /* The list grows meanwhile. */
-    for (size_t i = 0; i < skid->arrivals.len; i++) {
-        const struct arrival *arrival = skid->arrivals.items[i];
-        if (arrival->key.site->event == event && arrival->weight)
-            note_arrival(&survey, arrival);
+    for (size_t i = 0; i < census->joined.len; i++) {
+        const struct skid_site *site =
+            site_in_turn(census->joined.items + i, census->joined.items + census->joined.len);
+        note_sampled(&survey, site);
+        for (const struct arrival *arrival = &site->junction->arrival; arrival; arrival = arrival->next_of_site)
+            if (arrival->weight)
+                note_arrival(&survey, arrival);
     }
     for (uint32_t id = 0; id < survey.sampled.len; id++)
         note_routine(&survey, id);
@@ -108,21 +108,16 @@ struct survey survey_take(struct skid *skid, uint32_t event)
 void survey_fini(struct survey *survey)
 {
     precip_map_fini(&survey->calls);
-    precip_map_fini(&survey->sampled);
+    precip_vec_fini(&survey->sampled);
     precip_vec_fini(&survey->stubs);
     precip_vec_fini(&survey->variants);
     precip_index_fini(&survey->by_name);
     precip_arena_fini(&survey->arena);
 }
 
-bool survey_has_samples(const struct survey *survey, struct routine *routine)
-{
-    return precip_map_find(&survey->sampled, routine);
-}
-
 static void offer_namesake(struct namesakes *found, struct routine *routine, struct routine *other, bool exactly)
 {
-    bool matches = routine_is_plt(routine) ? stub_names(routine, other, exactly) : stub_names(other, routine, exactly);
+    bool matches = routine->is_plt ? stub_names(routine, other, exactly) : stub_names(other, routine, exactly);
     if (matches && found->count < MAX_GUESSES)
         found->items[found->count++] = other;
 }
@@ -130,14 +125,14 @@ static void offer_namesake(struct namesakes *found, struct routine *routine, str
 struct namesakes survey_namesakes(const struct survey *survey, struct routine *routine)
 {
     struct namesakes found = {0};
-    precip_index_each (id, &survey->by_name, name_hash(routine))
-        offer_namesake(&found, routine, survey->sampled.items[id].key, true);
+    precip_index_each (id, &survey->by_name, routine->name_hash)
+        offer_namesake(&found, routine, survey->sampled.items[id], true);
     if (found.count)
         return found;
-    if (routine_is_plt(routine))
+    if (routine->is_plt)
         precip_vec_each (variant, &survey->variants)
             offer_namesake(&found, routine, *variant, false);
-    else if (routine_is_variant(routine))
+    else if (routine->is_variant)
         precip_vec_each (stub, &survey->stubs)
             offer_namesake(&found, routine, *stub, false);
     return found;

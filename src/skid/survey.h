@@ -14,24 +14,28 @@ struct callee {
 
 struct survey {
     struct skid *skid;
-    uint32_t event;
+    struct census *census;
+    uint32_t number;
     PRECIP_MAP(struct call_entry {
         struct step *key;
         struct callee *callees;
     }) calls;
-    PRECIP_MAP(struct { struct routine *key; }) sampled;
-    PRECIP_VEC(struct routine *) stubs, variants;
+    PRECIP_VEC(struct routine *) sampled, stubs, variants;
     struct precip_index by_name;               /* of `sampled`, without versions and "@plt" */
     struct ranked indirect_calls[MAX_GUESSES]; /* the most frequent whose targets no sample shows */
     struct precip_arena arena;
 };
 
 /** Also sets the junctions' `foreseen` and `inflows`, which last as long as the survey. */
-struct survey survey_take(struct skid *skid, uint32_t event);
+struct survey survey_take(struct skid *skid, struct census *census);
 void survey_fini(struct survey *survey);
 
 const struct callee *survey_callees(const struct survey *survey, struct step *call);
-bool survey_has_samples(const struct survey *survey, struct routine *routine);
+
+static inline bool survey_has_samples(const struct survey *survey, const struct routine *routine)
+{
+    return routine->surveyed == survey->number;
+}
 
 struct namesakes {
     struct routine *items[MAX_GUESSES];

@@ -1,5 +1,8 @@
 #include "skid/sweep.h"
 
+#include "skid/naming.h"
+#include "skid/tables.h"
+
 enum transfer_kind { RETURN, EXIT, INDIRECT_JUMP, INDIRECT_CALL, DIRECT_CALL, INNER };
 
 static enum transfer_kind kind_of(const struct step *step, size_t routine_size)
@@ -10,20 +13,7 @@ static enum transfer_kind kind_of(const struct step *step, size_t routine_size)
     return step->flow == FLOW_CALL ? DIRECT_CALL : leaves ? EXIT : INNER;
 }
 
-static void note_inner_jump(struct sweeper *sweeper, struct routine *routine, const struct step *jump,
-                            struct chunk *chunks)
-{
-    uint32_t offset = (uint32_t)jump->offset + jump->target_offset;
-    struct step *target = routine_step_at(routine, routine->start + offset);
-    if (!target)
-        return;
-    target->is_target = true;
-    struct chunk *chunk = &chunks[offset / CHUNK_BYTES];
-    precip_vec_push(&sweeper->jumps, (struct inner_jump){jump->index, chunk->last_jump});
-    chunk->last_jump = sweeper->jumps.len - 1;
-}
-
-static void sort_transfers(struct sweeper *sweeper, struct routine *routine, struct chunk *chunks)
+static void sort_transfers(struct sweeper *sweeper, struct routine *routine)
 {
     struct steps *lists[] = {&routine->returns, &routine->exits, &routine->indirect_jumps, &routine->indirect_calls,
                              &routine->direct_calls};
@@ -31,16 +21,16 @@ static void sort_transfers(struct sweeper *sweeper, struct routine *routine, str
     sweeper->jumps.len = 0;
     precip_vec_extend(&sweeper->jumps, 1);
     precip_vec_each (index, &sweeper->transfers) {
-        enum transfer_kind kind = kind_of(&routine->steps[*index], size);
-        if (kind == INNER) {
-            note_inner_jump(sweeper, routine, &routine->steps[*index], chunks);
-        } else {
+        const struct step *step = &routine->steps[*index];
+        enum transfer_kind kind = kind_of(step, size);
+        struct step *target = kind == INNER ? routine_step_at(routine, step_target(step)) : NULL;
+        if (target) {
+            sweeper_note_jump(sweeper, step, target);
+        } else if (kind != INNER) {
             counts[kind]++;
             sweeper->transfers.items[listed++] = *index;
         }
     }
-    routine->jumps =
-        precip_arena_copy(&sweeper->arena, sweeper->jumps.items, sweeper->jumps.len * sizeof(*routine->jumps));
     struct step **room = precip_arena_alloc(&sweeper->arena, listed * sizeof(*room));
     for (size_t kind = 0; kind < INNER; room += counts[kind++])
         lists[kind]->items = room;
@@ -51,19 +41,19 @@ static void sort_transfers(struct sweeper *sweeper, struct routine *routine, str
     }
 }
 
-/** Fills the sweeper's steps and transfers, and the chunks. */
-static void read_steps(struct sweeper *sweeper, const struct routine_code *code, struct chunk *chunks)
+/** Fills the sweeper's steps and transfers, and the chunks. Yields the bytes that were read. */
+static size_t read_steps(struct sweeper *sweeper, const struct arch *arch, struct precip_bytes bytes, size_t size,
+                         struct chunk *chunks)
 {
-    struct precip_bytes bytes = code->bytes;
-    size_t size = code->size;
     const unsigned transferring = 1 << FLOW_BRANCH | 1 << FLOW_JUMP | 1 << FLOW_CALL | 1 << FLOW_RETURN;
     sweeper->steps.len = sweeper->transfers.len = 0;
     precip_vec_reserve(&sweeper->steps, size);
     precip_vec_reserve(&sweeper->transfers, size);
     struct step *steps = sweeper->steps.items;
-    __auto_type outline_of = code->flow->arch->outline;
+    __auto_type outline_of = arch->outline;
     uint32_t *transfer = sweeper->transfers.items, count = 0;
-    for (size_t offset = 0; offset < size; count++) {
+    size_t offset = 0;
+    for (; offset < size && count < 1U << ROUTINE_INDEX_BITS; count++) {
         struct insn_outline step = outline_of((struct precip_bytes){bytes.data + offset, bytes.size - offset});
         steps[count] = (struct step){.traits = step.traits,
                                      .length = step.length,
@@ -78,26 +68,37 @@ static void read_steps(struct sweeper *sweeper, const struct routine_code *code,
     }
     sweeper->steps.len = count;
     sweeper->transfers.len = transfer - sweeper->transfers.items;
+    return MIN(offset, size);
 }
 
-struct routine *sweep_routine(struct sweeper *sweeper, const struct routine_code *code)
+struct routine *sweep_routine(struct sweeper *sweeper, struct flow *flow, const struct flow_routine *wanted)
 {
-    struct chunk *chunks = precip_arena_alloc(&sweeper->arena, (code->size / CHUNK_BYTES + 2) * sizeof(*chunks));
-    read_steps(sweeper, code, chunks);
+    struct precip_arena *arena = &sweeper->arena;
+    struct precip_bytes bytes = binary_bytes(flow->binary, wanted->key);
+    struct chunk *chunks = precip_arena_alloc(arena, (wanted->size / CHUNK_BYTES + 2) * sizeof(*chunks));
+    size_t size = read_steps(sweeper, flow->arch, bytes, MIN(wanted->size, bytes.size), chunks);
     size_t steps_size = sweeper->steps.len * sizeof(struct step);
-    struct routine *routine = precip_arena_alloc(&sweeper->arena, sizeof(*routine) + steps_size);
+    struct routine *routine = precip_arena_alloc(arena, sizeof(*routine) + steps_size);
     *routine = (struct routine){
-        .symbol = code->symbol,
+        .name = wanted->name ?: "",
+        .is_function = wanted->name,
         .count = sweeper->steps.len,
         .chunks = chunks,
-        .flow = code->flow,
-        .start = code->start,
-        .bytes = code->bytes,
-        .end = code->start + code->size,
+        .flow = flow,
+        .start = wanted->key,
+        .bytes = bytes,
+        .end = wanted->key + size,
     };
     if (steps_size)
         memcpy(routine->steps, sweeper->steps.items, steps_size);
-    sort_transfers(sweeper, routine, chunks);
+    sort_transfers(sweeper, routine);
+    sweeper->far_cases.len = 0;
+    tables_read(sweeper, routine);
+    routine->jumps = precip_arena_copy(arena, sweeper->jumps.items, sweeper->jumps.len * sizeof(*routine->jumps));
+    routine->far_case_count = sweeper->far_cases.len;
+    routine->far_cases =
+        precip_arena_copy(arena, sweeper->far_cases.items, sweeper->far_cases.len * sizeof(*routine->far_cases));
+    naming_judge(routine);
     return routine;
 }
 
@@ -106,5 +107,6 @@ void sweeper_fini(struct sweeper *sweeper)
     precip_vec_fini(&sweeper->steps);
     precip_vec_fini(&sweeper->transfers);
     precip_vec_fini(&sweeper->jumps);
+    precip_vec_fini(&sweeper->far_cases);
     precip_arena_fini(&sweeper->arena);
 }

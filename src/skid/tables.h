@@ -1,7 +1,7 @@
-/* Jump tables and tables of labels: where a routine's indirect jumps can go. */
+/* Finds where a routine's indirect jumps go by reading their tables. */
 #pragma once
 
-#include "skid/flow.h"
+#include "skid/sweep.h"
 
-/** Links each indirect jump whose table can be found to the instructions that the table names. */
-void tables_link(struct routine *routine);
+/** Notes the cases in the sweeper, which is reading the routine. */
+void tables_read(struct sweeper *sweeper, struct routine *routine);

@@ -45,9 +45,11 @@ static void read_code(struct binary *binary)
     const struct symbol *symbols = binary_symbols(binary, &count);
     for (size_t i = 0; flow && i < MIN(count, MOST_FUNCTIONS); i++) {
         struct step *step = flow_step_at(flow, symbols[i].start);
-        for (flow_open(step ? step_routine(step) : NULL); step; step = step_after(step))
-            if (step_insn(step)->length != step->length || (step->is_target && !step_inbound(step)))
+        for (flow_open(step ? step_routine(step) : NULL); step; step = step_after(step)) {
+            struct inbound jumps = step_inbound(step);
+            if (step_insn(step)->length != step->length || step->is_target != !!inbound_next(&jumps))
                 abort();
+        }
     }
     flow_free(flow);
 }
