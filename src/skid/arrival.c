@@ -230,8 +230,10 @@ struct sifting {
 static void sift(void *context, size_t worker, size_t first, size_t end)
 {
     const struct sifting *sifting = context;
-    for (size_t i = first; i < end; i++)
-        finish_arrival(&sifting->skid->workers[worker], sifting->arrivals[i]);
+    for (struct arrival *const *arrival = sifting->arrivals + first; arrival < sifting->arrivals + end; arrival++) {
+        finish_arrival(&sifting->skid->workers[worker], *arrival);
+        (*arrival)->key.site->has_sieve = (*arrival)->sieve;
+    }
 }
 
 void arrival_sift(struct skid *skid, const arrival_list *unsifted)

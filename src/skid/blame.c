@@ -3,7 +3,7 @@
 #include "skid/inquiry.h"
 #include "skid/stall.h"
 
-enum { RETIRE_GROUP = 8 };
+enum { RETIRE_GROUP = 8, GROUPS_SEEN = 4 };
 
 static const struct threshold GROUP_PEAK = {16, 5e-4F};
 
@@ -34,9 +34,10 @@ static bool has_like_peaks(const struct inquiry *inquiry, struct step *load)
     const float alike = 0.5F, together = 1.5F, hit_cycles = 3.5F;
     float sum = 0, peak = 0;
     struct step *first = load, *step;
-    while (load - first < 2 * RETIRE_GROUP && step_continues_block(first))
+    while (load - first < GROUPS_SEEN * RETIRE_GROUP && step_continues_block(first))
         first--;
-    for (step = first; step - load < 2 * RETIRE_GROUP && step_after(step) && step_continues_block(step + 1); step++) {
+    for (step = first; step - load < GROUPS_SEEN * RETIRE_GROUP && step_after(step) && step_continues_block(step + 1);
+         step++) {
         float weight = step_weight(step + 1, inquiry->census);
         if (weight * RETIRE_GROUP > inquiry->weight && step_stall(step) == STALL_NONE && !step_reads_memory(step)) {
             sum += weight;
@@ -74,15 +75,20 @@ static void spread_over_group(struct inquiry *inquiry)
 }
 
 /**
- * A mere guess at a caller gets the blame only if it can stall, and is far likelier than the others. A stall that
- * stands out in the whole profile cannot be the callee's own, so there the likely callers share it.
+ * A mere guess at a caller gets the blame only if it can stall, and is likelier than all the others together. A stall
+ * that stands out in the whole profile cannot be the callee's own, so there the callers that are known to have run
+ * share it. So do the others, if there are stalls enough for all: a call that shows no samples has only one target.
  */
 static bool is_believable(const struct census *census, const struct arrival *arrival, const struct edge *edge)
 {
+    const float for_each_stall = 1.4F, margin = 0.4F;
     if (!edge->from || !edge->guessed)
         return edge->from;
-    bool is_shared = frequency_shows_great_stall(census, arrival);
-    return (is_shared || 2 * edge->weight > arrival->weight) && step_stall(edge->from) == STALL_MEMORY;
+    if (step_stall(edge->from) != STALL_MEMORY)
+        return false;
+    bool is_great = frequency_shows_great_stall(census, arrival);
+    float most_rivals = for_each_stall * (float)(is_great ? MAX(census->orphan_stalls, 1) : 1) + margin;
+    return most_rivals * edge->weight > arrival->weight || (is_great && frequency_samples_beside(edge->from, census));
 }
 
 /** Without `from`, the samples stay where they are. False as blame_straight is. */
@@ -101,6 +107,7 @@ static bool blame_way(const struct census *census, const struct skid_site *site,
             if (detail == SKID_FUNCTIONS && !blame->count && !refill_may_leave_routine(way.from))
                 return false;
             blame_refill(&inquiry);
+            blame_exposed_condition(&inquiry);
             spread_over_group(&inquiry);
         }
     }

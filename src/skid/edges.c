@@ -87,6 +87,7 @@ static void add_edges(struct search *search)
         search_callers(search);
     if (arrival->openings & OPEN_RETURN)
         add_open_returns(search, sampled - 1);
+    search_behind_stub(search);
     search_hidden_jumps(search);
 }
 

@@ -119,23 +119,29 @@ float frequency_at_most(struct step *step, const struct census *census)
     return frequency_of(step, census) + (before ? inherited * frequency_of(before, census) : 0) + UNSEEN;
 }
 
-static bool is_alone_in_loop(struct step *call)
+int frequency_calls_in_loop(struct step *step)
 {
-    for (struct step *last = step_after(call); last && last - call < LOOP_REACH; last = step_after(last)) {
-        if (last->flow == FLOW_CALL || last->flow == FLOW_RETURN)
-            return false;
-        struct step *step = step_is_direct_jump(last) ? routine_step_at(step_routine(call), step_target(last)) : NULL;
-        if (!step || step > call || call - step > LOOP_REACH)
+    for (struct step *last = step_after(step); last && last - step < LOOP_REACH; last = step_after(last)) {
+        if (last->flow == FLOW_RETURN)
+            break;
+        struct step *at = step_is_direct_jump(last) ? routine_step_at(step_routine(step), step_target(last)) : NULL;
+        if (!at || at > step || step - at > LOOP_REACH)
             continue;
-        while (step->flow != FLOW_CALL)
-            step++;
-        return step == call;
+        int calls = 0;
+        for (; at < last; at++)
+            calls += at->flow == FLOW_CALL;
+        return calls;
     }
-    return false;
+    return 0;
 }
 
-float frequency_of_guess(struct step *call, const struct census *census)
+float frequency_samples_beside(struct step *transfer, const struct census *census)
 {
-    const float looping = 20;
-    return frequency_of(call, census) + UNSEEN * (call->flow == FLOW_CALL && is_alone_in_loop(call) ? looping : 1);
+    float sum = 0;
+    for (const struct step *at = frequency_block_start(transfer); at <= transfer; at++)
+        sum += step_weight(at, census);
+    for (struct step *at = transfer->flow == FLOW_CALL ? step_after(transfer) : NULL;
+         at && at - transfer < BLOCK_REACH && (at == transfer + 1 || step_continues_block(at)); at = step_after(at))
+        sum += step_weight(at, census);
+    return sum;
 }

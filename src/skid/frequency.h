@@ -17,8 +17,11 @@ float frequency_of_branch(struct step *branch, struct step *to, const struct cen
 /** How often code may have run although the samples do not show it, as happens beside a long stall. */
 float frequency_at_most(struct step *step, const struct census *census);
 
-/** The same for a call that may lead anywhere. One that is alone in a small loop is far likelier to run often. */
-float frequency_of_guess(struct step *call, const struct census *census);
+/** The calls in the small loop that holds a step; 0 if there is no such loop. */
+int frequency_calls_in_loop(struct step *step);
+
+/** The samples on the instructions that run exactly as often as a call or a jump. */
+float frequency_samples_beside(struct step *transfer, const struct census *census);
 
 /** Whether the arrival has far more samples than the code after it. */
 bool frequency_shows_stall(const struct census *census, const struct arrival *arrival);

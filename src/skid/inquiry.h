@@ -23,4 +23,6 @@ void blame_spill(struct inquiry *inquiry);
 
 /** After a misprediction nothing is in flight, so the interrupt waits for the first instruction of the right path. */
 void blame_refill(struct inquiry *inquiry);
+/** Nor can the next condition be loaded ahead of time, so a load that hits shows its latency. */
+void blame_exposed_condition(struct inquiry *inquiry);
 bool refill_may_leave_routine(const struct step *last);

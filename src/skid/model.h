@@ -88,6 +88,8 @@ struct edge {
     bool guessed; /* nothing ties it to this arrival but that it could have been */
     bool soft;    /* `flow` is only an upper bound */
     float flow;   /* how often it ran, in samples that a cheap instruction would get */
+    float hunch;  /* the same, guessed for code that a stall may have left without samples; or 0 */
+    float claim;  /* to the samples that are being divided */
     float weight; /* the samples that it explains */
 };
 
@@ -128,6 +130,7 @@ struct skid_site {
     bool has_evidence : 1; /* its samples may hold more than their address */
     bool is_chained : 1;   /* or a chain, and nothing else */
     bool is_return : 1;
+    bool has_sieve : 1; /* from the start: a later one would change what a sample that is seen again gets */
 
     /* The last solve. These three are the verdict of a straight site. */
     uint8_t back;               /* the length of the instruction before */
@@ -186,6 +189,7 @@ struct census {
     struct skid_site **by_mark;
     PRECIP_VEC(struct skid_site *) straight, joined; /* its sites that have code, without a junction and with one */
     PRECIP_VEC(struct edge) edges;
+    uint32_t orphan_stalls; /* great ones, at entries whose callers are guessed */
 };
 
 struct skid {

@@ -221,7 +221,7 @@ struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, 
     if (!site->has_evidence || !site->step)
         return (struct skid_sighting){site->usual, EVIDENCE_UNREAD};
     struct witness witness = witness_of(&skid->layout, skid->flows.items[binary_index(site->raw.binary)]->arch, record);
-    bool reads_regs = site->next_reg != REG_NONE || (site->junction && site->junction->arrival.sieve);
+    bool reads_regs = site->next_reg != REG_NONE || site->has_sieve;
     if (site->is_entry || site->is_return || record->sample.branch_count || (reads_regs && witness.values) ||
         was_restarted(&witness))
         return (struct skid_sighting){look_closely(skid, site, evidence, &witness), EVIDENCE_NONE};

@@ -31,17 +31,43 @@ static float runs_at_most(const struct edge *edge, const struct census *census)
 {
     if (!edge->from)
         return edge->flow;
-    if (edge->guessed)
-        return frequency_of_guess(edge->from, census);
+    if (edge->hunch)
+        return edge->hunch;
     return edge->flow + frequency_at_most(edge->from, census) - frequency_of(edge->from, census);
 }
 
-/** Samples that the flows account for follow the flows. The rest are a stall, and go to what can cause one. */
+/** A block of one or two instructions can run often without getting a sample. */
+static float claim_to_block(const struct census *census, const struct arrival *arrival, const struct edge *edge)
+{
+    bool is_short = edge->from && !edge->soft && edge->from - frequency_block_start(edge->from) < 2;
+    return is_short ? runs_at_most(edge, census) * MIN(1, stall_odds(census, arrival->key.site, edge->from))
+                    : edge->flow;
+}
+
+static float claim_to_stall(const struct census *census, const struct arrival *arrival, const struct edge *edge)
+{
+    return runs_at_most(edge, census) * stall_odds(census, arrival->key.site, edge->from);
+}
+
+static void divide(const struct census *census, const struct arrival *arrival, struct edge *edges, float weight,
+                   float (*claim_of)(const struct census *, const struct arrival *, const struct edge *))
+{
+    float sum = 0;
+    for (size_t i = 0; weight > 0 && i < arrival->edges.count; i++)
+        sum += edges[i].claim = claim_of(census, arrival, &edges[i]);
+    for (size_t i = 0; weight > 0 && i < arrival->edges.count; i++)
+        edges[i].weight += weight * edges[i].claim / sum;
+}
+
+/**
+ * Samples that the flows account for follow the flows. More may be due to the block that starts here, which a way in
+ * too short to get samples must have led to. The rest are a stall, and go to what can cause one.
+ */
 static void expect_weights(const struct census *census, const struct arrival *arrival, struct edge *edges)
 {
     const struct skid_site *site = arrival->key.site;
     size_t count = arrival->edges.count;
-    float flow = 0, odds = 0;
+    float flow = 0;
     for (size_t i = 0; i < count; i++) {
         /* Among code that has no samples, the first candidate is the likeliest. */
         edges[i].flow += TINY / (float)(i + 1);
@@ -49,14 +75,12 @@ static void expect_weights(const struct census *census, const struct arrival *ar
     }
     struct step *next = step_after(site->step);
     float own = next && step_continues_block(next) ? frequency_of(site->step, census) : 0;
-    float usual = MAX(flow, own * arrival->weight / site_weight(site, census));
-    float base = MIN(arrival->weight, GROUPING * usual), stalled = arrival->weight - base;
-    for (size_t i = 0; stalled && i < count; i++) {
-        edges[i].weight = runs_at_most(&edges[i], census) * stall_odds(census, site, edges[i].from);
-        odds += edges[i].weight;
-    }
+    float accounted = MIN(arrival->weight, GROUPING * flow);
+    float usual = MAX(accounted, MIN(1, GROUPING * own / site_weight(site, census)) * arrival->weight);
     for (size_t i = 0; i < count; i++)
-        edges[i].weight = base * edges[i].flow / flow + (stalled ? stalled * edges[i].weight / odds : 0);
+        edges[i].weight = accounted * edges[i].flow / flow;
+    divide(census, arrival, edges, usual - accounted, claim_to_block);
+    divide(census, arrival, edges, arrival->weight - usual, claim_to_stall);
 }
 
 static bool fits(const struct edge *edge, const struct observation *seen, bool closed)

@@ -108,7 +108,8 @@ static float explained_by_branch(const struct arm *arm, struct step *branch)
     /* A refill takes some twenty cycles, so it cannot dwarf its surroundings as a cache miss does. */
     if (!arm->inquiry->census->processor->refill_measured || lower_peak <= stall_stands_out * mean)
         return 0;
-    return MIN(paired, max_refill * around) * (step_stall(other) == STALL_NONE ? 1 : doubt);
+    bool may_miss = MAX(step_stall(arm->first), step_stall(other)) > STALL_SHORT;
+    return (may_miss ? MIN(paired, max_refill * around) : paired) * (step_stall(other) == STALL_NONE ? 1 : doubt);
 }
 
 /** Whether computed jumps lead here, by a table or because nothing else does. */
@@ -165,10 +166,11 @@ static bool heads_loop(struct step *first)
 
 static void suspect_computed(struct suspects *suspects, const struct arm *arm)
 {
+    const float nearly_all = 0.9F;
     struct step *first = arm->first;
     if (step_is_first(first)) {
         struct way way = step_main_way(first, arm->inquiry->census);
-        struct step *call = way.weight == step_weight(first, arm->inquiry->census) ? way.from : NULL;
+        struct step *call = way.weight >= nearly_all * step_weight(first, arm->inquiry->census) ? way.from : NULL;
         /* A loop's head can run far more often than the call, even if the few samples on it all came from there. */
         if (call && call->flow == FLOW_CALL && call->indirect && !heads_loop(first))
             suspect(suspects, arm, call, explained_by_computed(arm));
@@ -227,4 +229,27 @@ void blame_refill(struct inquiry *inquiry)
         if (share_step_back(&moved, found->step))
             inquiry_take(inquiry, moved, scale * found->value * found->score / total);
     }
+}
+
+static float refill_into(const struct inquiry *inquiry, struct step *branch, struct step *first)
+{
+    struct step *second = first && !first->slow ? way_out_of(first) : NULL;
+    struct arm arm = {inquiry, first, second, step_weight(second, inquiry->census)};
+    return peak_reaches(inquiry->census, arm.peak, REFILL_PEAK) ? MAX(0, explained_by_branch(&arm, branch)) : 0;
+}
+
+void blame_exposed_condition(struct inquiry *inquiry)
+{
+    const float latency = 0.5F; /* of a hit, as a part of a refill */
+    struct step *load = inquiry->last.blamed, *branch = inquiry->sampled;
+    if (load + 1 != branch || load->flow != FLOW_NEXT || load->slow ||
+        !peak_reaches(inquiry->census, inquiry->left, REFILL_PEAK))
+        return;
+    if (branch->flow == FLOW_NEXT && step_after(branch) && step_continues_block(branch + 1))
+        branch++;
+    if (branch->flow != FLOW_BRANCH || !step_reads_memory(load))
+        return;
+    float refill = refill_into(inquiry, branch, step_after(branch)) +
+                   refill_into(inquiry, branch, routine_step_at(step_routine(branch), step_target(branch)));
+    inquiry_take(inquiry, (struct share){.blamed = branch}, latency * refill);
 }

@@ -3,20 +3,57 @@
 #include "skid/search.h"
 #include "skid/stall.h"
 
-enum { MAX_UNSAMPLED = 256 };
+enum { MAX_SUSPECTS = 32 };
 
-/** A caller whose call takes all the time gets no samples itself. In a small program it can be looked for. */
+/** In the unit of a frequency. Code that runs seldom gets a stray sample too, but many are proof. */
+static float odds_of_running_often(const struct search *search, struct step *transfer)
+{
+    const float by_calls_in_loop[] = {0.05F, 1, 0.1F}, elsewhere = 0.1F, stray_samples = 2, stray_part = 5e-4F;
+    float proof =
+        frequency_samples_beside(transfer, search->census) / MAX(stray_samples, stray_part * search->census->weight);
+    float odds = by_calls_in_loop[MIN(frequency_calls_in_loop(transfer), 2)] * (1 + proof * proof * proof);
+    return step_routine(transfer)->flow == step_routine(search->arrival->key.site->step)->flow ? odds
+                                                                                               : elsewhere * odds;
+}
+
+static void suspect(const struct search *search, struct step *transfer, struct ranked *suspects)
+{
+    if (step_stall(transfer) == STALL_MEMORY)
+        rank(suspects, MAX_SUSPECTS, (struct ranked){transfer, .score = odds_of_running_often(search, transfer)});
+}
+
+static void suspect_routine(const struct search *search, const struct routine *routine, struct ranked *suspects)
+{
+    for (size_t i = 0; i < routine->indirect_calls.len; i++)
+        suspect(search, routine->indirect_calls.items[i], suspects);
+    for (size_t i = 0; i < routine->indirect_jumps.len; i++) {
+        struct step *jump = routine->indirect_jumps.items[i];
+        if (!jump->has_table && (step_is_first(frequency_block_start(jump)) || search_leaves_frame(jump)))
+            suspect(search, jump, suspects);
+    }
+}
+
+/** A caller whose call takes all the time gets few samples or none. In a small program even that can be looked for. */
+static void add_stalling_callers(struct search *search, struct flow *flow, bool everywhere)
+{
+    struct ranked suspects[MAX_SUSPECTS] = {0};
+    bool is_small = flow_open_all(flow);
+    precip_vec_each (sampled, &search->survey->sampled)
+        if (everywhere && !(is_small && (*sampled)->flow == flow))
+            suspect_routine(search, *sampled, suspects);
+    precip_vec_each (known, &flow->routines)
+        if (is_small && known->routine)
+            suspect_routine(search, known->routine, suspects);
+    for (const struct ranked *found = suspects; found < suspects + MAX_SUSPECTS && found->step; found++)
+        search_add(search, found->step, true)->hunch = found->score;
+}
+
 static void add_unsampled_callers(struct search *search, const struct routine *entered)
 {
-    if (!flow_open_all(entered->flow))
-        return;
-    size_t limit = search_count(search) + MAX_UNSAMPLED;
+    add_stalling_callers(search, entered->flow, false);
     for (const struct link *link = flow_transfers_to(entered->flow, entered->start);
-         link && search_count(search) < limit; link = link->next)
+         link && search_count(search) < 2 * MAX_SUSPECTS; link = link->next)
         search_add(search, link->from, true);
-    for (size_t i = 0; i < entered->flow->routines.len && search_count(search) < limit; i++)
-        if (entered->flow->routines.items[i].routine)
-            search_add_all(search, entered->flow->routines.items[i].routine->indirect_calls, true);
 }
 
 static void add_frequent_indirect_calls(struct search *search)
@@ -49,6 +86,8 @@ static bool needs_other_caller(const struct search *search)
         return false;
     for (size_t i = 0; i < search_count(search); i++) {
         struct step *from = search_edge(search, i)->from;
+        if (search_edge(search, i)->guessed)
+            continue;
         if (step_stall(from) >= STALL_MEMORY)
             return false;
         around += frequency_samples_around(from, search->census);
@@ -72,7 +111,7 @@ void search_callers(struct search *search)
     if (!has_caller)
         guess_callers(search, entered, calling);
     if (needs_other_caller(search)) {
-        add_frequent_indirect_calls(search);
-        add_unsampled_callers(search, entered);
+        add_stalling_callers(search, entered->flow, true);
+        search->census->orphan_stalls++;
     }
 }

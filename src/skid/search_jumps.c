@@ -1,9 +1,9 @@
+#include "skid/calls.h"
 #include "skid/frequency.h"
 #include "skid/search.h"
 #include "skid/stall.h"
 
-/** Whether the stack pointer changes just before a jump, which makes it a tail call. */
-static bool leaves_frame(struct step *jump)
+bool search_leaves_frame(struct step *jump)
 {
     uint64_t written = 0;
     for (struct step *step = frequency_block_start(jump); step < jump; step++)
@@ -38,6 +38,20 @@ static bool has_only_idle_edges(const struct search *search)
     return true;
 }
 
+static void replace_by_stalling_jumps(struct search *search, const struct routine *routine, bool may_leave)
+{
+    bool found = false;
+    for (size_t i = 0; i < routine->indirect_jumps.len; i++) {
+        struct step *jump = routine->indirect_jumps.items[i];
+        if (jump->has_table || step_stall(jump) != STALL_MEMORY || (!may_leave && search_leaves_frame(jump)))
+            continue;
+        if (!found)
+            search->census->edges.len = search->first_edge;
+        found = true;
+        search_add(search, jump, false);
+    }
+}
+
 bool search_may_hide_jump(const struct skid_site *site, float weight)
 {
     const struct step *sampled = site->step;
@@ -50,14 +64,34 @@ void search_hidden_jumps(struct search *search)
     if (!search_may_hide_jump(arrival->key.site, arrival->weight) || !frequency_shows_stall(search->census, arrival) ||
         !has_only_idle_edges(search))
         return;
-    const struct steps jumps = step_routine(arrival->key.site->step)->indirect_jumps;
-    bool found = false;
-    for (size_t i = 0; i < jumps.len; i++) {
-        if (jumps.items[i]->has_table || step_stall(jumps.items[i]) != STALL_MEMORY || leaves_frame(jumps.items[i]))
-            continue;
-        if (!found)
-            search->census->edges.len = search->first_edge;
-        found = true;
-        search_add(search, jumps.items[i], false);
+    replace_by_stalling_jumps(search, step_routine(arrival->key.site->step), false);
+}
+
+/** In the binaries that have samples. It takes a look at every name, which only a great stall is worth. */
+static struct step *destination_of(const struct search *search, const struct routine *stub)
+{
+    precip_vec_each (flow, &search->survey->skid->flows) {
+        size_t count = 0;
+        const struct symbol *symbols = *flow ? binary_symbols((*flow)->binary, &count) : NULL;
+        for (size_t i = 0; i < count; i++)
+            if (binary_symbol_is_named(&symbols[i]) &&
+                stub_is_for(stub, binary_symbol_raw_name((*flow)->binary, &symbols[i])))
+                return flow_step_at(*flow, symbols[i].start);
     }
+    return NULL;
+}
+
+void search_behind_stub(struct search *search)
+{
+    const struct arrival *arrival = search->arrival;
+    const struct step *call = arrival->key.call;
+    if (!call || call->indirect || !(arrival->openings & OPEN_TAIL) ||
+        !frequency_shows_great_stall(search->census, arrival))
+        return;
+    const struct step *called = flow_known_target(call);
+    if (!called || !step_routine(called)->is_plt || call_leads_to(call, step_routine(arrival->key.site->step)))
+        return;
+    const struct step *destination = destination_of(search, step_routine(called));
+    if (destination)
+        replace_by_stalling_jumps(search, step_routine(destination), true);
 }

@@ -52,15 +52,19 @@ static float slow_spill(const struct inquiry *inquiry, float peak, unsigned dist
 }
 
 /**
- * Stores leave in order, so one that misses holds up those behind it. It also lets other work pile up, which then
- * retires in a long burst. A peak after the first instruction of a block may be a refill instead.
+ * Stores leave in order, so one that misses holds up those behind it, even those to the stack. It also lets other work
+ * pile up, which then retires in a long burst. A peak after the first instruction of a block may be a refill instead.
  */
 static float store_spill(const struct inquiry *inquiry, const struct step *store, float peak, unsigned distance)
 {
+    const float more = 3, much = 0.3F; /* piles up behind a store that takes so much of its loop's time */
     struct step *last = inquiry->last.blamed;
     float behind = step_writes_memory(last) ? slow_spill(inquiry, peak, distance) : 0;
+    if (behind && step_stall(last) == STALL_NONE)
+        behind = peak;
     bool may_wait = step_stall(last) < STALL_MEMORY && step_continues_block(store);
-    return MAX(behind, may_wait ? peak * inquiry->census->processor->store_spill : 0);
+    float part = may_wait ? inquiry->census->processor->store_spill : 0;
+    return MAX(behind, peak * part * (peak > much * frequency_samples_around(store, inquiry->census) ? more : 1));
 }
 
 void blame_note_stall(const struct census *census, const struct skid_site *site)
@@ -105,9 +109,10 @@ void blame_spill(struct inquiry *inquiry)
                 inquiry_take(inquiry, share, limit);
             return;
         }
-        if (is_missing_store(inquiry->census, earlier, peak) &&
-            inquiry->weight <= store_spill(inquiry, earlier, peak, distance)) {
-            inquiry_take(inquiry, share, inquiry->left);
+        limit = is_missing_store(inquiry->census, earlier, peak) ? store_spill(inquiry, earlier, peak, distance) : 0;
+        /* A peak that is much higher has a cause of its own. */
+        if (inquiry->weight < 2 * limit) {
+            inquiry_take(inquiry, share, MIN(inquiry->left, 2 * limit - inquiry->weight));
             return;
         }
     }

@@ -17,6 +17,7 @@ STALLS = {
     "rdtsc": "@rdtsc",
     "cpuid": "mov %rbx,%r11; xor %eax,%eax; @cpuid; mov %r11,%rbx",
     "store": f"{RANDOM_LINE}; @mov %rax,16(%r14,%rax)",
+    "stores": f"{RANDOM_LINE}; @mov %rax,16(%r14,%rax); mov %r15,%rcx; and $63,%ecx; mov %r13,128(%rbx,%rcx,8)",
     "div": "or %rbp,%rax; xor %edx,%edx; mov $7,%ecx; @div %rcx",
     "mfence": "@mfence",
     "cmp": "@cmpq $1,16(%r12); je 9f; mov (%r12),%r12",
@@ -33,6 +34,8 @@ STALLS = {
                   "1: mov 72(%rbx),%rax; xor %rax,%r10; 2:",
     "branchcmp": f"{RANDOM}; mov %r13,%rax; shr $56,%rax; mov %rax,64(%rbx); cmpq $127,64(%rbx); @jg 1f;"
                  "add %rax,%r9; add %r9,%r8; 1:",
+    "branchfloat": f"{RANDOM}; bt $40,%r13; @jc 1f; addsd %xmm1,%xmm0; jmp 2f; 1: subsd %xmm1,%xmm2; 2:",
+    "branchshort": f"{RANDOM}; bt $40,%r13; @jc 1f; add %r15,%r8; jmp 2f; 1: xor %r9,%r8; 2:",
 }
 
 # Loops in which nothing is slow; the marked load always hits.

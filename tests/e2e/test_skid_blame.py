@@ -8,7 +8,7 @@ from sandbox import SandboxCase
 from support import Case, need_arch
 
 TIMER = ["-e", "cpu-clock:u", "-F", "10000"]
-BRANCHES = ["branch", "skip", "branchload", "branchcmp"]
+BRANCHES = ["branch", "skip", "branchload", "branchcmp", "branchfloat", "branchshort"]
 
 
 def is_measured():
@@ -48,7 +48,7 @@ class Loops(Case):
             raise unittest.SkipTest("where a refill is sampled was not measured on this processor")
         beaten = [f"{kind}_{shape}" for kind in BRANCHES for shape, loop in self.shapes(kind).items()
                   if not loop.is_on_top()]
-        self.assertLessEqual(len(beaten), 3, f"only a few may be disturbed by a loaded machine: {beaten}")
+        self.assertLessEqual(len(beaten), 1, f"only one may be disturbed by a loaded machine: {beaten}")
 
     def test_a_load_that_hits_is_no_hot_spot(self):
         for kind in stall_loops.CHEAP:
@@ -106,6 +106,31 @@ class EntryLoop(Case):
             self.precip("record", *TIMER, program)
             top = self.json("report", "-s", "symbol")["events"][0]["rows"][0]
             self.assertEqual(top["symbol"], "spin", top)
+
+
+class MissingPointer(Case):
+    """The samples land on the callee's entry, and the program has other calls that might have led there."""
+
+    @classmethod
+    def setUpClass(cls):
+        need_arch("x86_64")
+        super().setUpClass()
+        cls.compile("pointers.c", "-DLIBRARY", "-shared", "-fPIC", name="libpointers.so")
+        cls.program = cls.compile("pointers.c", "-L.", "-lpointers", f"-Wl,-rpath,{cls.dir}")
+
+    def percents(self):
+        return {row["symbol"]: row["percent"] for row in self.json("report", "-s", "symbol")["events"][0]["rows"]}
+
+    def test_functions_that_never_ran_get_no_blame_without_registers(self):
+        self.perf("record", "-N", *TIMER, "-o", "perf.data", self.program, "call")
+        percents = self.percents()
+        self.assertEqual([name for name in percents if name.startswith("never")], [], percents)
+        self.assertEqual(max(percents, key=percents.get), "call_often", percents)
+
+    def test_a_tail_jump_behind_a_stub_is_found(self):
+        self.precip("record", *TIMER, self.program, "jump")
+        percents = self.percents()
+        self.assertEqual(max(percents, key=percents.get), "forward", percents)
 
 
 class Restart(SandboxCase):

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/suggest.h"
+#include "base/team.h"
 
 TEST(map_agrees_with_an_array)
 {
@@ -98,12 +99,42 @@ TEST(suggestion_is_near_or_absent)
     assert_null(far.best);
 }
 
+struct visits {
+    uint8_t by_item[5000];
+    size_t by_worker[PRECIP_MAX_WORKERS];
+};
+
+static void visit(void *context, size_t worker, size_t first, size_t end)
+{
+    struct visits *visits = context;
+    for (size_t i = first; i < end; i++, visits->by_worker[worker]++)
+        visits->by_item[i]++;
+}
+
+TEST(a_team_does_each_item_once)
+{
+    struct precip_team *team = precip_team_new();
+    uint64_t seed = 1;
+    for (int round = 0; round < 500; round++) {
+        struct visits visits = {0};
+        size_t count = seeded_random(&seed) % sizeof(visits.by_item), done = 0;
+        precip_team_run(team, (struct precip_job){visit, &visits, count, 1 + seeded_random(&seed) % 100});
+        for (size_t i = 0; i < sizeof(visits.by_item); i++)
+            assert_int_equal(visits.by_item[i], i < count);
+        for (size_t i = 0; i < PRECIP_MAX_WORKERS; i++)
+            done += visits.by_worker[i];
+        assert_int_equal(done, count);
+    }
+    precip_team_free(team);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),          cmocka_unit_test(splice_keeps_a_vector_sorted),
         cmocka_unit_test(equal_strings_are_interned_once),   cmocka_unit_test(cursor_stays_failed_past_the_end),
         cmocka_unit_test(draft_appears_only_when_committed), cmocka_unit_test(suggestion_is_near_or_absent),
+        cmocka_unit_test(a_team_does_each_item_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

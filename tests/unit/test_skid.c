@@ -51,7 +51,7 @@ TEST(events_are_treated_by_their_kind)
 
 #if defined(__x86_64__)
 
-/* Never run. Its labels are local, so that the symbol table holds two functions only. */
+/* Never run. Its labels are local, so that the symbol table holds its functions only. */
 __asm__(".pushsection .text; .type specimen,@function; specimen:"
         ".Ltop: add $1,%r8;"
         ".Lcompare: cmp %rsi,(%rdi);"
@@ -64,10 +64,13 @@ __asm__(".pushsection .text; .type specimen,@function; specimen:"
         ".type specimen_callee,@function; specimen_callee:"
         ".Lentry: add $3,%r10;"
         ".Lreturn: ret; .size specimen_callee,.-specimen_callee;"
+        ".type specimen_intruder,@function; specimen_intruder:"
+        "mov $5,%eax;"
+        ".Lintrusion: jmp .Llatch; .size specimen_intruder,.-specimen_intruder;"
         ".data; .p2align 3; labels: .quad .Ltop, .Lcompare, .Lbranch, .Lconstant, .Ljoin, .Lcall, .Lresume, .Llatch,"
-        ".Lentry, .Lreturn; .popsection");
+        ".Lentry, .Lreturn, .Lintrusion; .popsection");
 
-enum label { TOP, COMPARE, BRANCH, CONSTANT, JOIN, CALL, RESUME, LATCH, ENTRY, RETURN, LABEL_COUNT };
+enum label { TOP, COMPARE, BRANCH, CONSTANT, JOIN, CALL, RESUME, LATCH, ENTRY, RETURN, INTRUSION, LABEL_COUNT };
 extern const uint64_t labels[LABEL_COUNT];
 
 enum { PERF_AX = 1 << 0, PERF_FLAGS = 1 << 9, ZERO_FLAG = 1 << 6, RESUME_FLAG = 1 << 16, SAMPLES = 1000 };
@@ -176,6 +179,18 @@ TEST(registers_settle_a_join_only_if_they_leave_one_path)
     assert_int_equal(judge(&bench, sample_at(JOIN)).how, HOW_ESTIMATED);
 }
 
+TEST(a_sample_keeps_its_observation_when_a_jump_to_it_is_found_later)
+{
+    precip_scoped(bench_fini) struct bench bench = bench_for(ZEN5);
+    struct record record = sample_at(LATCH), intrusion = sample_at(INTRUSION);
+    record.sample.user_regs = (struct sample_regs){PERF_SAMPLE_REGS_ABI_64, PERF_AX | PERF_FLAGS, (uint64_t[]){1, 0}};
+    observation_id id = observe(&bench, &record, TREAT_INTERRUPT);
+    observe(&bench, &intrusion, TREAT_INTERRUPT);
+    skid_solve(bench.skid, SKID_INSTRUCTIONS);
+    assert_int_equal(skid_verdict(bench.skid, id, 0).how, HOW_ESTIMATED);
+    assert_int_equal(observe(&bench, &record, TREAT_INTERRUPT), id);
+}
+
 TEST(a_branch_record_settles_it_unless_it_is_stale)
 {
     precip_scoped(bench_fini) struct bench bench = bench_for(ZEN5);
@@ -277,6 +292,7 @@ int main(void)
         cmocka_unit_test(events_are_treated_by_their_kind),
 #if defined(__x86_64__)
         cmocka_unit_test(registers_settle_a_join_only_if_they_leave_one_path),
+        cmocka_unit_test(a_sample_keeps_its_observation_when_a_jump_to_it_is_found_later),
         cmocka_unit_test(a_branch_record_settles_it_unless_it_is_stale),
         cmocka_unit_test(the_stack_follows_the_blame),
         cmocka_unit_test(a_fused_compare_is_blamed_where_pairs_retire_as_one),
