@@ -182,6 +182,19 @@ static bool transfer(struct parser *parser, enum insn_flow flow, unsigned offset
     return true;
 }
 
+static bool transfer_indirectly(struct parser *parser)
+{
+    enum { CALL = 2, JUMP = 4 };
+    struct operand target = take_rm(parser, WORD);
+    unsigned operation = parser->modrm >> 3 & 7;
+    /* A call through memory makes two accesses. */
+    if (operation != JUMP && (operation != CALL || target.kind != OPERAND_REG))
+        return false;
+    parser->insn->indirect = true;
+    parser->insn->src[0] = read_from(parser->insn, target);
+    return transfer(parser, operation == CALL ? FLOW_CALL : FLOW_JUMP, 0);
+}
+
 static bool branch(struct parser *parser, unsigned opcode, unsigned offset_size)
 {
     parser->insn->condition = opcode & 0xf;
@@ -259,6 +272,8 @@ static bool parse(struct parser *parser)
         return transfer(parser, FLOW_JUMP, sizeof(uint32_t));
     case 0xeb:
         return transfer(parser, FLOW_JUMP, 1);
+    case 0xff:
+        return transfer_indirectly(parser);
     default:
         return parse_sized(parser, opcode);
     }

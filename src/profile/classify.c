@@ -17,7 +17,7 @@ static struct skid_sighting observe(struct profile_source *source, const struct 
                                     place_id raw)
 {
     if (source->profile->options.keep_skid)
-        return (struct skid_sighting){UNOBSERVED, EVIDENCE_UNREAD};
+        return (struct skid_sighting){UNOBSERVED, .differs_from = EVIDENCE_UNREAD};
     struct skid_evidence evidence = evidence_at(source, raw, record->event);
     evidence.record = record;
     evidence.space = source_space_of(source, record->misc, task);
@@ -35,14 +35,6 @@ place_id classify_expect(struct profile_source *source, const struct gist *gist,
     return raw;
 }
 
-static uint32_t tally_at(struct profile_source *source, const struct spot *spot, thread_id thread,
-                         observation_id observation)
-{
-    struct tally_key key = {observation, thread, spot->raw, gist_event(spot->key.kind),
-                            !!(spot->key.kind & PERF_RECORD_MISC_EXACT_IP)};
-    return tallies_intern(&source->tallies, &key, names_code(source->profile->names, spot->raw).addr);
-}
-
 struct task *classify_task(struct profile_source *source, int32_t pid, int32_t tid)
 {
     struct task *task = tasks_get(source->tasks, pid, tid);
@@ -51,36 +43,51 @@ struct task *classify_task(struct profile_source *source, int32_t pid, int32_t t
     return task;
 }
 
-/* The newer spot of a set comes first. */
-static __attribute__((noinline)) struct spot *add_spot(struct profile_source *source, struct spot *set,
-                                                       struct spot_key key, const struct record *record,
-                                                       const struct task *task, place_id raw)
+/** Leaves a spot for each question that the sample answers, and turns `key` into that of the last answer. */
+static size_t put_questions(struct profile_source *source, struct spot_key *key, place_id raw,
+                            const struct skid_sighting *seen, const struct record *record)
 {
-    struct code code = {0};
-    if (raw == PLACE_UNEXPECTED) {
-        code = space_resolve(source_space_of(source, record->misc, task), record->sample.ip, record->time_ns);
-        raw = names_add_place(source->profile->names, code, false);
+    for (size_t i = 0; i < seen->question_count; i++) {
+        uint64_t answer = skid_answer(source->skid, seen->questions[i], record, sample_first_caller(record));
+        if (answer == SKID_NO_ANSWER)
+            return i;
+        *spot_put(source, key, raw) = (struct spot){*key, raw, .question = seen->questions[i], .asks = true};
+        *key = spot_key_of_answer(key, seen->questions[i], answer);
     }
-    spot_flush(source, &set[1]);
-    set[1] = set[0];
-    set[0] = (struct spot){key, .raw = raw};
-    struct skid_sighting seen = observe(source, record, task, set->raw);
-    spot_attach(source, set, tally_at(source, set, task->mark - 1, seen.observation));
-    set->differs_from = seen.differs_from;
-    /* What lies at an address of JIT code changes without a new mapping. */
-    if (code.binary && binary_kind(code.binary) == BINARY_JIT)
-        set[0].key.task = 0;
-    return set;
+    return seen->question_count;
 }
 
-static __attribute__((noinline)) void observe_again(struct profile_source *source, struct spot *spot,
-                                                    const struct record *record, const struct task *task)
+static __attribute__((noinline)) struct spot *learn_spot(struct profile_source *source, struct spot_key key,
+                                                         const struct record *record, const struct task *task,
+                                                         place_id raw)
 {
-    struct skid_sighting seen = observe(source, record, task, spot->raw);
-    spot->differs_from = seen.differs_from;
-    if (seen.observation == source->tallies.list.items[spot->tally].key.observation)
-        return;
-    spot_attach(source, spot, tally_at(source, spot, task->mark - 1, seen.observation));
+    struct names *names = source->profile->names;
+    if (raw == PLACE_UNEXPECTED)
+        raw = names_add_place(
+            names, space_resolve(source_space_of(source, record->misc, task), record->sample.ip, record->time_ns),
+            false);
+    struct code code = names_code(names, raw);
+    struct skid_sighting seen = observe(source, record, task, raw);
+    /* What lies at an address of JIT code changes without a new mapping, so its spot must never be found. */
+    bool is_jit = code.binary && binary_kind(code.binary) == BINARY_JIT;
+    size_t asked = is_jit ? 0 : put_questions(source, &key, raw, &seen, record);
+    struct spot *spot = spot_put(source, &key, raw);
+    struct tally_key tally = {seen.observation, task->mark - 1, raw, record->event,
+                              !!(record->misc & PERF_RECORD_MISC_EXACT_IP)};
+    spot_attach(source, spot, tallies_intern(&source->tallies, &tally, code.addr));
+    spot->differs_from = asked && asked == seen.question_count ? EVIDENCE_SPECIAL : seen.differs_from;
+    spot->key.task = is_jit ? 0 : key.task;
+    return spot;
+}
+
+static struct spot *follow_answers(struct profile_source *source, const struct record *record, struct spot *spot)
+{
+    while (spot && spot->asks) {
+        uint64_t answer = skid_answer(source->skid, spot->question, record, sample_first_caller(record));
+        struct spot_key key = spot_key_of_answer(&spot->key, spot->question, answer);
+        spot = spot_find(source->spots, &key);
+    }
+    return spot;
 }
 
 static inline __attribute__((always_inline)) struct spot *
@@ -93,11 +100,10 @@ spot_of(struct profile_source *source, const struct record *record, const struct
     if (source->reader)
         __builtin_prefetch(spot_set_of(source->spots, &key, reader_guess_ip(source->reader, DISTANCE)));
     struct spot *spot = spot_find(source->spots, &key);
-    if (!spot)
-        return add_spot(source, spot_set_of(source->spots, &key, key.ip), key, record, task, raw);
-    if (gist.evidence >= spot->differs_from)
-        observe_again(source, spot, record, task);
-    return spot;
+    raw = spot ? spot->raw : raw;
+    if (gist.evidence < EVIDENCE_SPECIAL)
+        spot = follow_answers(source, record, spot);
+    return spot && gist.evidence < spot->differs_from ? spot : learn_spot(source, key, record, task, raw);
 }
 
 static bool portion_of(struct profile_source *source, const struct record *record, const struct task *task,
@@ -141,7 +147,7 @@ void classify_sample(struct profile_source *source, const struct record *record,
     if (source->in_portions)
         count_in_portion(source, record, task, &source->tallies.list.items[spot->tally]);
     else
-        spot_count(source, spot, record->sample.period);
+        spot_count(source, spot, record->event, record->sample.period);
     classify_note_time(source, record);
 }
 

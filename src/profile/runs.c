@@ -5,14 +5,19 @@
 enum { LONGEST_RUN = 4096 };
 _Static_assert(SKID_WORK_INTERVAL % LONGEST_RUN == 0, "a run ends where correction works ahead");
 
-/** A run of samples, as far as their gists are read. Those that their spots cannot answer are hard. */
+enum hardship { HAS_NO_SPOT, HAS_QUESTION, HAS_SPOT };
+
+/** A run of samples, as far as their gists are read. Those that their spots alone cannot place are hard. */
 struct run {
     struct gists gists;
     size_t hard_count;
     struct hard_sample {
-        const struct spot *spot; /* only a hint, since spots move */
-        uint32_t position;
-        place_id raw;
+        uint16_t position, hardship;
+        union {
+            place_id raw; /* without a spot */
+            question_id question;
+        };
+        uint64_t task; /* as in its spot's key */
     } hard[LONGEST_RUN];
 };
 
@@ -36,12 +41,18 @@ static void count_easy_samples(struct profile_source *source, struct run *run)
                 __builtin_prefetch(spot_set_of(spots, &key, gist[SPOTS_AHEAD].ip));
             struct spot *spot = spot_find(spots, &key);
             if (spot && gist->evidence < spot->differs_from && !needs_records) {
-                spot_count(source, spot, gist->period);
+                spot_count(source, spot, gist_event(gist->kind), gist->period);
                 continue;
             }
             if (gist->evidence == EVIDENCE_UNREAD)
                 break;
-            *hard++ = (struct hard_sample){spot, gist - run->gists.items, PLACE_UNEXPECTED};
+            bool asks = spot && spot->asks && gist->evidence < EVIDENCE_SPECIAL && !needs_records;
+            *hard++ = (struct hard_sample){gist - run->gists.items,
+                                           asks   ? HAS_QUESTION
+                                           : spot ? HAS_SPOT
+                                                  : HAS_NO_SPOT,
+                                           {asks ? spot->question : PLACE_UNEXPECTED},
+                                           key.task};
             /* The samples of a tally are dealt their lots in turn, so later ones must wait behind this. */
             if (spot && !needs_records)
                 spot->differs_from = EVIDENCE_NONE;
@@ -68,31 +79,56 @@ static void expect_new_samples(struct profile_source *source, struct run *run)
         struct hard_sample *hard = run->hard + first;
         size_t count = MIN(AT_ONCE, run->hard_count - first);
         for (size_t i = 0; i < count; i++)
-            codes[i] = hard[i].spot ? (struct code){0} : code_of(source, &run->gists.items[hard[i].position]);
+            codes[i] = hard[i].hardship == HAS_NO_SPOT ? code_of(source, &run->gists.items[hard[i].position])
+                                                       : (struct code){0};
         for (size_t i = 0; i < count; i++)
             if (codes[i].binary)
                 hard[i].raw = classify_expect(source, &run->gists.items[hard[i].position], codes[i]);
     }
 }
 
-static void prefetch_hard_sample(struct profile_source *source, struct hard_sample hard)
+static void prefetch_hard_sample(const struct profile_source *source, const struct hard_sample *hard)
 {
-    reader_prefetch(source->reader, hard.position);
-    if (hard.spot) {
-        __builtin_prefetch(&source->tallies.list.items[hard.spot->tally]);
-        __builtin_prefetch(source->sites.len ? source->sites.items[hard.spot->raw] : NULL);
-    }
+    reader_prefetch(source->reader, hard->position);
+    if (hard->hardship == HAS_QUESTION)
+        skid_prefetch_question(source->skid, hard->question);
 }
 
+static struct spot_key answer(struct profile_source *source, const struct hard_sample *hard)
+{
+    const struct record *record = reader_peek(source->reader, hard->position);
+    struct spot_key key =
+        spot_key_of_answer(&(struct spot_key){.task = hard->task}, hard->question,
+                           skid_answer(source->skid, hard->question, record, sample_first_caller(record)));
+    __builtin_prefetch(spot_set_of(source->spots, &key, key.ip));
+    return key;
+}
+
+static void count_hard_sample(struct profile_source *source, const struct gist *gist, const struct hard_sample *hard,
+                              const struct spot_key *answered)
+{
+    struct spot *spot = hard->hardship == HAS_QUESTION ? spot_find(source->spots, answered) : NULL;
+    if (spot && gist->evidence < spot->differs_from)
+        spot_count(source, spot, gist_event(gist->kind), gist->period);
+    else
+        classify_sample(source, reader_peek(source->reader, hard->position),
+                        hard->hardship == HAS_NO_SPOT ? hard->raw : PLACE_UNEXPECTED);
+}
+
+/* Each stage fetches what the next one needs. */
 static void count_hard_samples(struct profile_source *source, const struct run *run)
 {
-    enum { AHEAD = 6 };
-    for (size_t i = 0; i < run->hard_count + AHEAD; i++) {
-        if (i < run->hard_count)
-            prefetch_hard_sample(source, run->hard[i]);
-        if (i >= AHEAD)
-            classify_sample(source, reader_peek(source->reader, run->hard[i - AHEAD].position),
-                            run->hard[i - AHEAD].raw);
+    enum { STAGE = 4 };
+    struct spot_key answers[STAGE] = {0};
+    for (size_t next = 0; next < run->hard_count + 2 * STAGE; next++) {
+        size_t to_answer = next - STAGE, to_count = to_answer - STAGE;
+        if (next < run->hard_count)
+            prefetch_hard_sample(source, &run->hard[next]);
+        if (to_count < run->hard_count)
+            count_hard_sample(source, &run->gists.items[run->hard[to_count].position], &run->hard[to_count],
+                              &answers[next % STAGE]);
+        if (to_answer < run->hard_count && run->hard[to_answer].hardship == HAS_QUESTION)
+            answers[next % STAGE] = answer(source, &run->hard[to_answer]);
     }
 }
 

@@ -6,9 +6,10 @@ enum { FEWEST_SETS = 1 << 8, FILE_BYTES_A_SET = 256 };
 
 void spot_flush(struct profile_source *source, struct spot *spot)
 {
-    if (spot->uncounted)
-        tally_add(&source->tallies, &source->tallies.list.items[spot->tally], spot->uncounted,
-                  source->events.items[gist_event(spot->key.kind)].usual_period);
+    if (!spot->uncounted)
+        return;
+    struct tally *tally = &source->tallies.list.items[spot->tally];
+    tally_add(&source->tallies, tally, spot->uncounted, source->events.items[tally->key.event].usual_period);
     spot->uncounted = 0;
 }
 
@@ -39,21 +40,33 @@ void spot_attach(struct profile_source *source, struct spot *spot, uint32_t id)
 {
     struct tally *tally = &source->tallies.list.items[id];
     struct spot *set = source->spots.items + (size_t)tally->spot_set * SPOT_WAYS;
-    spot_flush(source, spot);
     for (struct spot *other = set; other < set + SPOT_WAYS; other++) {
-        if (other != spot && other->tally == id) {
+        if (other != spot && !other->asks && other->tally == id) {
             spot_flush(source, other);
             other->key.task = 0;
         }
     }
     spot->tally = id;
+    spot->asks = false;
     tally->spot_set = (spot - source->spots.items) / SPOT_WAYS;
 }
 
-void spot_count_in_tally(struct profile_source *source, struct spot *spot, uint64_t period)
+/* The newer spot of a set comes first. */
+struct spot *spot_put(struct profile_source *source, const struct spot_key *key, place_id raw)
 {
-    struct source_event *event = &source->events.items[gist_event(spot->key.kind)];
+    struct spot *spot = spot_find(source->spots, key), *set = spot_set_of(source->spots, key, key->ip);
+    spot_flush(source, spot ?: &set[1]);
+    if (spot)
+        return spot;
+    set[1] = set[0];
+    set[0] = (struct spot){*key, .raw = raw};
+    return set;
+}
+
+void spot_count_in_tally(struct profile_source *source, struct spot *spot, uint32_t event, uint64_t period)
+{
+    uint64_t *usual = &source->events.items[event].usual_period;
     spot_flush(source, spot);
-    event->usual_period = event->usual_period ?: period;
+    *usual = *usual ?: period;
     tally_add(&source->tallies, &source->tallies.list.items[spot->tally], 1, period);
 }

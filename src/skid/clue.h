@@ -68,6 +68,12 @@ static inline uint64_t witness_reg(const struct witness *witness, unsigned reg)
     return witness->values[witness->layout->slot[reg]];
 }
 
+/** Where an indirect jump or call goes by this register; 0 unless the sample holds it. */
+static inline uint64_t witness_target(const struct witness *witness, unsigned reg)
+{
+    return witness_has(witness, reg) ? witness_reg(witness, reg) & witness->layout->arch->code_address_mask : 0;
+}
+
 uint64_t flags_unpack(const struct arch *arch, unsigned packed);
 
 /** Packed; negative if the sample has none. */

@@ -170,6 +170,15 @@ struct observation_entry {
     observation_id id;
 };
 
+enum question_kind { ASK_CHAIN, ASK_CALLER, ASK_RETURN_ADDRESS, ASK_REGISTER, ASK_SIEVE };
+
+struct question {
+    const void *key; /* the site or the sieve that asks */
+    const struct arch *arch;
+    uint8_t kind, reg;
+    bool caller_is_unwound;
+};
+
 /** What one thread of the team works with. */
 struct worker {
     struct sweeper sweeper;
@@ -204,6 +213,7 @@ struct skid {
     PRECIP_VEC(struct observed) observed;
     PRECIP_MAP(struct chained) chained;
     size_t chained_done;
+    PRECIP_MAP(struct question) questions;
     struct reg_layout layout, event_layout; /* of the last sample, and of the last attr */
     candidate_list candidates;              /* of the arrival that is being made */
     struct precip_arena arena;

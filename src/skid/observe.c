@@ -1,9 +1,10 @@
-/* The work done for every sample. */
+/* Finds the observation of a sample. */
 #include "skid/observe.h"
 
 #include "skid/arrival.h"
 #include "skid/branches.h"
 #include "skid/examine.h"
+#include "skid/question.h"
 
 static struct skid_site *site_of(struct skid *skid, struct skid_site **ring, const struct skid_evidence *evidence)
 {
@@ -69,22 +70,6 @@ static void meet(struct skid *skid, struct skid_site *site, const struct skid_ev
     site->is_chained = !site->has_evidence && has_chain && site->is_entry;
 }
 
-/** Right at a function's first instruction and at a return; 0 if the sample does not hold it. */
-static uint64_t return_address(const struct skid_evidence *evidence, const struct witness *witness,
-                               const struct arch *arch)
-{
-    const struct record *record = evidence->record;
-    uint64_t word;
-    if (witness_has(witness, arch->link_register))
-        return witness_reg(witness, arch->link_register) & arch->code_address_mask;
-    if (arch->link_register == REG_NONE && record_cpumode(record) == PERF_RECORD_MISC_USER &&
-        record->sample.stack.size >= sizeof(word) && (witness->values || !record->sample.user_regs.mask)) {
-        memcpy(&word, record->sample.stack.data, sizeof(word));
-        return word;
-    }
-    return evidence->caller_is_unwound ? evidence->caller : 0;
-}
-
 static struct code resolve(const struct skid_evidence *evidence, uint64_t run_addr)
 {
     struct code code =
@@ -92,17 +77,11 @@ static struct code resolve(const struct skid_evidence *evidence, uint64_t run_ad
     return code.binary ? code : (struct code){0};
 }
 
-/** Where an indirect jump or call goes by this register; 0 unless the sample holds it. */
-static uint64_t target_in_register(unsigned reg, const struct witness *witness)
-{
-    return witness_has(witness, reg) ? witness_reg(witness, reg) & witness->layout->arch->code_address_mask : 0;
-}
-
 /** A chain whose call leads to this very function has skipped no frame, unless the function calls itself. */
 static bool is_own_call(struct step *call, const struct step *entry, const struct witness *witness)
 {
     struct routine *routine = step_routine(entry);
-    if (!(call->indirect ? witness && target_in_register(step_target_register(call), witness) == witness->ip
+    if (!(call->indirect ? witness && witness_target(witness, step_target_register(call)) == witness->ip
                          : call_leads_to(call, routine)))
         return false;
     const struct link *link = flow_transfers_to(routine->flow, routine->start);
@@ -129,14 +108,25 @@ static struct arrival *arrival_for(struct skid *skid, const struct arrival_key *
     return is_keyed ? arrival_of(skid, key) : &arrival_junction(skid, key->site)->arrival;
 }
 
-static observation_id observe_chained(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence)
+/** What lies at an address of JIT code changes without a new mapping, so an answer says too little. */
+static bool may_change(struct code code)
 {
-    bool is_new;
+    return code.binary && binary_kind(code.binary) == BINARY_JIT;
+}
+
+static struct skid_sighting observe_chained(struct skid *skid, struct skid_site *site,
+                                            const struct skid_evidence *evidence)
+{
+    struct skid_sighting sighting = {site->usual, .differs_from = EVIDENCE_NONE};
     struct chained_key key = {site, resolve(evidence, evidence->caller)};
-    if (!key.caller.binary)
-        return site->usual;
-    struct chained *chained = precip_map_put(&skid->chained, key, &is_new);
-    return chained->id = is_new ? add_id(skid, site, NULL) : chained->id;
+    if (!may_change(key.caller))
+        question_ask(skid, &sighting, (struct question){site, .kind = ASK_CHAIN});
+    if (key.caller.binary) {
+        bool is_new;
+        struct chained *chained = precip_map_put(&skid->chained, key, &is_new);
+        sighting.observation = chained->id = is_new ? add_id(skid, site, NULL) : chained->id;
+    }
+    return sighting;
 }
 
 bool observe_next_chained(struct skid *skid)
@@ -157,43 +147,52 @@ bool observe_next_chained(struct skid *skid)
     return true;
 }
 
-static struct arrival *choose_arrival(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence,
-                                      const struct witness *witness)
-{
-    struct arrival_key key = {.site = site};
-    if (evidence->record->sample.branch_count)
-        key.recorded = branches_previous(skid, evidence, site->step);
-    if (site->is_entry && !key.recorded) {
-        uint64_t caller = return_address(evidence, witness, witness->layout->arch);
-        note_caller(skid, &key, resolve(evidence, caller ? caller : evidence->caller), caller, witness);
-    }
-    return arrival_for(skid, &key);
-}
-
-/** A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
-static struct code foresee(const struct skid_site *site, const struct skid_evidence *evidence,
-                           const struct witness *witness)
-{
-    return resolve(evidence, site->is_return ? return_address(evidence, witness, witness->layout->arch)
-                                             : target_in_register(site->next_reg, witness));
-}
-
 static bool was_restarted(const struct witness *witness)
 {
     return witness_has(witness, REG_FLAGS) && (witness_reg(witness, REG_FLAGS) & witness->layout->arch->flags.resume);
 }
 
-static observation_id look_closely(struct skid *skid, struct skid_site *site, const struct skid_evidence *evidence,
-                                   const struct witness *witness)
+/** None are asked where the answer to one would not tell which is next, as a return address does at an entry. */
+static void ask_questions(struct skid *skid, struct skid_sighting *sighting, const struct arrival *arrival,
+                          struct question question)
 {
-    struct arrival *arrival = choose_arrival(skid, site, evidence, witness);
+    const struct skid_site *site = arrival->key.site;
+    bool shows_next = site->is_return || site->next_reg != REG_NONE;
+    if (shows_next && (site->is_entry || arrival->sieve))
+        return;
+    question.kind = site->is_entry ? ASK_CALLER : site->is_return ? ASK_RETURN_ADDRESS : ASK_REGISTER;
+    if (site->is_entry || shows_next)
+        question_ask(skid, sighting, question);
+    if (arrival->sieve)
+        question_ask(skid, sighting, (struct question){arrival->sieve, question.arch, .kind = ASK_SIEVE});
+}
+
+static struct skid_sighting look_closely(struct skid *skid, struct skid_site *site,
+                                         const struct skid_evidence *evidence, const struct witness *witness)
+{
+    const struct record *record = evidence->record;
+    uint64_t returns_to = question_return_address(record, witness, evidence->caller_is_unwound ? evidence->caller : 0);
+    struct arrival_key way = {
+        site, .recorded = record->sample.branch_count ? branches_previous(skid, evidence, site->step) : NULL};
+    struct code caller = {0};
+    if (site->is_entry && !way.recorded) {
+        caller = resolve(evidence, returns_to ?: evidence->caller);
+        note_caller(skid, &way, caller, returns_to, witness);
+    }
+    struct arrival *arrival = arrival_for(skid, &way);
     struct observation_key key = {arrival, .fits = arrival->fits_blindly, .restarted = was_restarted(witness)};
     if (witness->values && arrival->sieve) {
         key.has_regs = true;
         key.fits = sieve_apply(arrival->sieve, witness);
     }
-    key.next = foresee(site, evidence, witness);
-    return intern(skid, &key);
+    /* A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
+    key.next = resolve(evidence, site->is_return ? returns_to : witness_target(witness, site->next_reg));
+    struct skid_sighting sighting = {intern(skid, &key), .differs_from = EVIDENCE_NONE};
+    if (!record->sample.branch_count && !key.restarted && !may_change(caller) && !may_change(key.next))
+        ask_questions(skid, &sighting, arrival,
+                      (struct question){site, witness->layout->arch, .reg = site->next_reg,
+                                        .caller_is_unwound = evidence->caller_is_unwound});
+    return sighting;
 }
 
 void skid_expect(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence)
@@ -210,22 +209,22 @@ struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, 
     if (record->misc & PERF_RECORD_MISC_EXACT_IP) {
         if (site->unmoved == NO_OBSERVATION)
             site->unmoved = add_id(skid, site, NULL);
-        return (struct skid_sighting){site->unmoved, EVIDENCE_UNREAD};
+        return (struct skid_sighting){site->unmoved, .differs_from = EVIDENCE_UNREAD};
     }
     if (site->usual == NO_OBSERVATION)
         meet(skid, site, evidence);
     if (site->is_chained)
-        return (struct skid_sighting){observe_chained(skid, site, evidence), EVIDENCE_NONE};
+        return observe_chained(skid, site, evidence);
     if (site->has_evidence && !site->examined)
         examine_listed(skid);
     if (!site->has_evidence || !site->step)
-        return (struct skid_sighting){site->usual, EVIDENCE_UNREAD};
+        return (struct skid_sighting){site->usual, .differs_from = EVIDENCE_UNREAD};
     struct witness witness = witness_of(&skid->layout, skid->flows.items[binary_index(site->raw.binary)]->arch, record);
     bool reads_regs = site->next_reg != REG_NONE || site->has_sieve;
     if (site->is_entry || site->is_return || record->sample.branch_count || (reads_regs && witness.values) ||
         was_restarted(&witness))
-        return (struct skid_sighting){look_closely(skid, site, evidence, &witness), EVIDENCE_NONE};
-    return (struct skid_sighting){site->usual, reads_regs ? EVIDENCE_REGS : EVIDENCE_SPECIAL};
+        return look_closely(skid, site, evidence, &witness);
+    return (struct skid_sighting){site->usual, .differs_from = reads_regs ? EVIDENCE_REGS : EVIDENCE_SPECIAL};
 }
 
 struct flag_watch skid_flag_watch(const struct recording *recording)

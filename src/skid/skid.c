@@ -26,6 +26,7 @@ void skid_free(struct skid *skid)
     precip_vec_fini(&skid->candidates);
     precip_vec_fini(&skid->observed);
     precip_map_fini(&skid->chained);
+    precip_map_fini(&skid->questions);
     precip_team_free(skid->team);
     precip_arena_fini(&skid->arena);
     for (struct worker *worker = skid->workers; worker < skid->workers + PRECIP_MAX_WORKERS; worker++) {

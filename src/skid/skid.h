@@ -58,10 +58,19 @@ typedef uint32_t observation_id;
 struct skid *skid_new(const struct recording *recording);
 void skid_free(struct skid *skid);
 
+enum { SKID_MAX_QUESTIONS = 2 };
+
+/** Something about a sample's registers or caller that its observation depends on. */
+typedef uint32_t question_id;
+static const uint64_t SKID_NO_ANSWER = UINT64_MAX;
+
 struct skid_sighting {
     observation_id observation;
     /** Other samples of this address and event get the same, as long as their evidence is below this. */
     enum evidence differs_from;
+    /** If there are any, so do those below EVIDENCE_SPECIAL that answer these alike while the mappings stand still. */
+    size_t question_count;
+    question_id questions[SKID_MAX_QUESTIONS]; /* each follows from the answers before it */
 };
 
 /**
@@ -73,6 +82,11 @@ void skid_expect(struct skid *skid, struct skid_site **cached, const struct skid
 
 /** Adds no weight, and gives the same id when a sample is seen again after solving. */
 struct skid_sighting skid_observe(struct skid *skid, struct skid_site **cached, const struct skid_evidence *evidence);
+
+/** Far faster than observing. `caller` is as in the evidence. */
+uint64_t skid_answer(struct skid *skid, question_id question, const struct record *record, uint64_t caller);
+/** Says that this question is about to be answered. */
+void skid_prefetch_question(const struct skid *skid, question_id question);
 
 /** The flags that make a sample's evidence special. */
 struct flag_watch skid_flag_watch(const struct recording *recording);
