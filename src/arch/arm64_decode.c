@@ -198,7 +198,7 @@ bool arm64_decode(struct precip_bytes code, uint64_t addr, struct insn *insn)
     if (code.size < sizeof(word))
         return false;
     memcpy(&word, code.data, sizeof(word));
-    *insn = insn_blank(addr, sizeof(word));
+    insn_clear(insn, addr, sizeof(word));
     arm64_dispatch(groups, le32toh(word), insn);
     return true;
 }

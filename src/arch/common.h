@@ -5,18 +5,19 @@
 
 extern const struct arch arch_x86_64, arch_arm64;
 
-/** An instruction that does nothing known. */
-static inline struct insn insn_blank(uint64_t addr, unsigned length)
+/** Makes it an instruction that does nothing known. */
+static inline void insn_clear(struct insn *insn, uint64_t addr, unsigned length)
 {
-    const struct operand none = {.reg = REG_NONE};
-    return (struct insn){
-        .addr = addr,
-        .length = length,
-        .dst = none,
-        .dst2 = none,
-        .src = {none, none, none},
+    /* A copy of a constant is several times faster than a literal. */
+    static const struct insn blank = {
+        .dst.reg = REG_NONE,
+        .dst2.reg = REG_NONE,
+        .src = {{.reg = REG_NONE}, {.reg = REG_NONE}, {.reg = REG_NONE}},
         .memory = {.base = REG_NONE, .index = REG_NONE, .scale = 1, .index_size = sizeof(uint64_t)},
     };
+    memcpy(insn, &blank, sizeof(blank));
+    insn->addr = addr;
+    insn->length = length;
 }
 
 static inline struct operand operand_immediate(int64_t value, unsigned size)

@@ -285,7 +285,7 @@ bool x86_decode_common(struct precip_bytes code, uint64_t addr, struct insn *ins
         return false;
     unsigned rex = (*code.data & 0xf0) == REX ? *code.data : 0;
     struct parser parser = {code.data, code.data + !!rex, rex, rex & REX_WIDE ? WORD : sizeof(uint32_t), .insn = insn};
-    *insn = insn_blank(addr, 0);
+    insn_clear(insn, addr, 0);
     if (!parse(&parser) || parser.has_high_byte)
         return false;
     insn->length = parser.at - parser.start;

@@ -304,7 +304,7 @@ bool x86_decode_any(struct precip_bytes code, uint64_t addr, struct insn *insn)
     struct x86_decoded decoded;
     if (!x86_parse(code, &decoded))
         return false;
-    *insn = insn_blank(addr, decoded.insn.length);
+    insn_clear(insn, addr, decoded.insn.length);
     set_operation(insn, &decoded);
     if (insn->op == OP_NOP)
         return true;

@@ -80,7 +80,7 @@ static __attribute__((noinline)) struct spot *learn_spot(struct profile_source *
     return spot;
 }
 
-static struct spot *follow_answers(struct profile_source *source, const struct record *record, struct spot *spot)
+struct spot *classify_by_answers(struct profile_source *source, const struct record *record, struct spot *spot)
 {
     while (spot && spot->asks) {
         uint64_t answer = skid_answer(source->skid, spot->question, record, sample_first_caller(record));
@@ -102,7 +102,7 @@ spot_of(struct profile_source *source, const struct record *record, const struct
     struct spot *spot = spot_find(source->spots, &key);
     raw = spot ? spot->raw : raw;
     if (gist.evidence < EVIDENCE_SPECIAL)
-        spot = follow_answers(source, record, spot);
+        spot = classify_by_answers(source, record, spot);
     return spot && gist.evidence < spot->differs_from ? spot : learn_spot(source, key, record, task, raw);
 }
 

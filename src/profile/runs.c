@@ -23,7 +23,7 @@ struct run {
 
 static void count_easy_samples(struct profile_source *source, struct run *run)
 {
-    enum { SPOTS_AHEAD = 16, GISTS_AHEAD = 64 };
+    enum { SPOTS_AHEAD = 40, GISTS_AHEAD = 128 };
     const struct spot_table spots = source->spots;
     const struct gist *gist = run->gists.items, *end = gist + run->gists.len;
     struct hard_sample *hard = run->hard;
@@ -108,6 +108,8 @@ static void count_hard_sample(struct profile_source *source, const struct gist *
                               const struct spot_key *answered)
 {
     struct spot *spot = hard->hardship == HAS_QUESTION ? spot_find(source->spots, answered) : NULL;
+    if (spot && spot->asks)
+        spot = classify_by_answers(source, reader_peek(source->reader, hard->position), spot);
     if (spot && gist->evidence < spot->differs_from)
         spot_count(source, spot, gist_event(gist->kind), gist->period);
     else

@@ -191,7 +191,7 @@ static void start_arrival(struct skid *skid, struct arrival *arrival)
     for (size_t i = 0; i < listing.found->len; i++) {
         arrival->candidates[i] = listing.found->items[i];
         if (sieve_is_of_use(listing.regs, listing.found->len, arrival->openings))
-            flow_open(step_routine(listing.found->items[i].step));
+            rewind_prepare(listing.found->items[i].step);
     }
 }
 

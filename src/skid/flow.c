@@ -104,10 +104,12 @@ static void link_routine(struct routine *routine)
     if (!routine || routine->linked)
         return;
     routine->linked = true;
-    for (size_t i = 0; i < routine->direct_calls.len; i++)
-        __builtin_prefetch(routine->direct_calls.items[i]);
-    for (size_t i = 0; i < routine->direct_calls.len; i++)
-        link_entry(routine->direct_calls.items[i]);
+    for (struct direct_call *call = routine->direct_calls; call < routine->direct_calls + routine->direct_call_count;
+         call++) {
+        struct flow_entry *entry = precip_map_put(&routine->flow->entries, call->target, NULL);
+        call->link.next = entry->from;
+        entry->from = &call->link;
+    }
     for (size_t i = 0; i < routine->exits.len; i++) {
         struct step *exit = routine->exits.items[i], *target = routine_step_at(other_part(exit), step_target(exit));
         if (target)

@@ -5,10 +5,10 @@ enum { WORD = sizeof(uint64_t), NULL_PAGE = 4096 };
 /** The machine at an earlier moment, in terms of the sample. */
 struct past {
     struct rewinder *rewinder;
-    struct term regs[REG_GENERAL];
     bool flags_remain;      /* the flags have not changed since */
     uint64_t flags_allowed; /* the combinations that lead along this path; none if the path is impossible */
     uint64_t clues;
+    struct term regs[REG_GENERAL];
 };
 
 static const struct term unknown = {.reg = REG_NONE};
@@ -102,9 +102,9 @@ static uint64_t taken_set(struct rewinder *rewinder, const struct insn *branch)
 {
     const struct arch *arch = step_arch(rewinder->sampled);
     uint64_t *set = &rewinder->taken_sets[branch->condition];
-    struct regs regs = {.known = reg_bit(REG_FLAGS)};
     if (*set)
         return *set;
+    struct regs regs = {.known = reg_bit(REG_FLAGS)};
     for (unsigned packed = 0; packed < FLAG_COMBINATIONS; packed++) {
         regs.value[REG_FLAGS] = flags_unpack(arch, packed);
         *set |= (uint64_t)(arch->branch_taken(branch, &regs) == TRUTH_YES) << packed;
@@ -314,17 +314,31 @@ static void undo(struct past *past, struct step *step, const struct step *next)
     }
 }
 
+void rewind_prepare(struct step *last)
+{
+    enum { STEPS_A_LINE = PRECIP_CACHE_LINE / sizeof(*last), USUAL_BYTES = 40 };
+    struct routine *routine = step_routine(last);
+    __builtin_prefetch(last - MIN(last->index, STEPS_A_LINE));
+    __builtin_prefetch(last - MIN(last->index, 2 * STEPS_A_LINE));
+    __builtin_prefetch(routine->bytes.data + last->offset);
+    __builtin_prefetch(routine->bytes.data + last->offset - MIN(last->offset, USUAL_BYTES));
+    __builtin_prefetch(&routine->chunks[last->offset / CHUNK_BYTES]);
+    flow_open(routine);
+}
+
 void rewinder_start(struct rewinder *rewinder)
 {
     rewinder->count = 0;
-    for (unsigned reg = 0; reg < REG_GENERAL; reg++)
+    unsigned count = step_arch(rewinder->sampled)->general_count;
+    rewinder->terms_size = count * sizeof(struct term);
+    for (unsigned reg = 0; reg < count; reg++)
         rewinder->present[reg] = rewinder->known & reg_bit(reg) ? (struct term){0, reg, WORD} : unknown;
 }
 
 static void start_at_present(struct past *past, struct rewinder *rewinder)
 {
     past->rewinder = rewinder;
-    memcpy(past->regs, rewinder->present, sizeof(past->regs));
+    memcpy(past->regs, rewinder->present, rewinder->terms_size);
     past->flags_remain = rewinder->known & reg_bit(REG_FLAGS);
     past->flags_allowed = UINT64_MAX;
     past->clues = 0;
@@ -370,7 +384,8 @@ static void follow(struct past *past, struct step *step, struct step *next, unsi
         trail->paths[trail->count++] = past->clues;
     size_t limit = trail->count + room;
     for (size_t i = 0; i + 1 < count; i++) {
-        struct past branched = *past;
+        struct past branched;
+        memcpy(&branched, past, offsetof(struct past, regs) + past->rewinder->terms_size);
         follow(&branched, earlier[i], step, depth, (limit - trail->count) / (count - i), trail);
     }
     if (count)

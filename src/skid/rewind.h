@@ -19,10 +19,14 @@ struct rewinder {
     struct clue clues[MAX_CLUES];
     size_t count;
     struct term present[REG_GENERAL];   /* the registers as a sample has them */
+    size_t terms_size;                  /* of those that the architecture has */
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
     const struct step *decoded[DECODED_STEPS];
     struct insn insns[DECODED_STEPS];
 };
+
+/** Opens the code that leads to a step, and starts to fetch it. Only the thread that may change the flow calls this. */
+void rewind_prepare(struct step *last);
 
 /** Forgets the clues. Call it once `sampled` and `known` are set. */
 void rewinder_start(struct rewinder *rewinder);

@@ -49,6 +49,11 @@ struct inner_jump {
     uint32_t earlier;                        /* to the same chunk; 0 for none */
 };
 
+struct direct_call {
+    struct link link; /* among the calls of its target, once the routine is linked */
+    uint64_t target;
+};
+
 /** A table's entry that names another routine, such as a cold part. */
 struct far_case {
     struct step *jump;
@@ -60,7 +65,9 @@ struct routine {
     struct steps returns;
     struct steps exits;          /* direct jumps and branches to other routines */
     struct steps indirect_jumps; /* with a table or without */
-    struct steps indirect_calls, direct_calls;
+    struct steps indirect_calls;
+    struct direct_call *direct_calls;
+    size_t direct_call_count;
     const struct far_case *far_cases;
     size_t far_case_count;
     const struct insn **insns; /* those that step_insn has kept */

@@ -15,8 +15,7 @@ static enum transfer_kind kind_of(const struct step *step, size_t routine_size)
 
 static void sort_transfers(struct sweeper *sweeper, struct routine *routine)
 {
-    struct steps *lists[] = {&routine->returns, &routine->exits, &routine->indirect_jumps, &routine->indirect_calls,
-                             &routine->direct_calls};
+    struct steps *lists[] = {&routine->returns, &routine->exits, &routine->indirect_jumps, &routine->indirect_calls};
     size_t size = routine->end - routine->start, counts[INNER] = {0}, listed = 0;
     sweeper->jumps.len = 0;
     precip_vec_extend(&sweeper->jumps, 1);
@@ -31,13 +30,18 @@ static void sort_transfers(struct sweeper *sweeper, struct routine *routine)
             sweeper->transfers.items[listed++] = *index;
         }
     }
-    struct step **room = precip_arena_alloc(&sweeper->arena, listed * sizeof(*room));
-    for (size_t kind = 0; kind < INNER; room += counts[kind++])
+    routine->direct_calls = precip_arena_alloc(&sweeper->arena, counts[DIRECT_CALL] * sizeof(struct direct_call));
+    struct step **room = precip_arena_alloc(&sweeper->arena, (listed - counts[DIRECT_CALL]) * sizeof(*room));
+    for (size_t kind = 0; kind < DIRECT_CALL; room += counts[kind++])
         lists[kind]->items = room;
     for (size_t i = 0; i < listed; i++) {
         struct step *step = &routine->steps[sweeper->transfers.items[i]];
-        struct steps *list = lists[kind_of(step, size)];
-        list->items[list->len++] = step;
+        enum transfer_kind kind = kind_of(step, size);
+        if (kind == DIRECT_CALL)
+            routine->direct_calls[routine->direct_call_count++] =
+                (struct direct_call){{.from = step}, step_target(step)};
+        else
+            lists[kind]->items[lists[kind]->len++] = step;
     }
 }
 
