@@ -2,7 +2,7 @@
 
 _Static_assert(MOST_SETS - 1 <= UINT16_MAX, "a tally names its set");
 
-enum { FEWEST_SETS = 1 << 8, FILE_BYTES_A_SET = 256 };
+enum { FEWEST_SETS = 1 << 8, LIVE_SETS = 1 << 13, FILE_BYTES_A_SET = 256 };
 
 void spot_flush(struct profile_source *source, struct spot *spot)
 {
@@ -15,7 +15,7 @@ void spot_flush(struct profile_source *source, struct spot *spot)
 
 void spots_start(struct profile_source *source)
 {
-    uint64_t wanted = source->reader ? reader_stats(source->reader)->bytes_total / FILE_BYTES_A_SET : MOST_SETS / 4;
+    uint64_t wanted = source->reader ? reader_stats(source->reader)->bytes_total / FILE_BYTES_A_SET : LIVE_SETS;
     for (source->spots.sets = FEWEST_SETS; source->spots.sets < MIN(wanted, MOST_SETS);)
         source->spots.sets *= 2;
     char *memory = precip_arena_alloc(&source->spot_memory,

@@ -3,7 +3,7 @@
 
 #include "profile/source.h"
 
-enum { MOST_SETS = 1 << 15, SPOT_WAYS = 2 };
+enum { MOST_SETS = 1 << 16, SPOT_WAYS = 2 };
 
 /*
  * An address as one thread saw it while its mappings stood still. A set of them fills one cache line. Where correction

@@ -124,6 +124,14 @@ void blame_edge(const struct census *census, const struct arrival *arrival, cons
               blame);
 }
 
+bool blame_may_leave_function(const struct census *census, const struct arrival *arrival, const struct edge *edge)
+{
+    const struct routine *routine = step_routine(arrival->key.site->step);
+    struct blame blame;
+    return !edge->from || step_routine(edge->from) != routine || !routine->is_function ||
+           blame_way(census, arrival->key.site, (struct way){edge->from, edge->weight}, SKID_FUNCTIONS, &blame);
+}
+
 bool blame_straight(const struct census *census, const struct skid_site *site, enum skid_detail detail,
                     struct blame *blame)
 {

@@ -91,7 +91,7 @@ static void add_edges(struct search *search)
     search_hidden_jumps(search);
 }
 
-void edges_list(const struct survey *survey)
+void edges_list(struct survey *survey)
 {
     struct census *census = survey->census;
     precip_vec_reserve(&census->edges, 4 * census->joined.len);

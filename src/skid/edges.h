@@ -4,4 +4,4 @@
 #include "skid/survey.h"
 
 /** Fills the edges of the survey's census. */
-void edges_list(const struct survey *survey);
+void edges_list(struct survey *survey);

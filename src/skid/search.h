@@ -5,7 +5,7 @@
 
 struct search {
     struct census *census;
-    const struct survey *survey;
+    struct survey *survey;
     const struct arrival *arrival;
     size_t first_edge;
 };

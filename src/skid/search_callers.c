@@ -58,8 +58,9 @@ static void add_unsampled_callers(struct search *search, const struct routine *e
 
 static void add_frequent_indirect_calls(struct search *search)
 {
-    for (size_t i = 0; i < MAX_GUESSES && search->survey->indirect_calls[i].step; i++)
-        search_add(search, search->survey->indirect_calls[i].step, true);
+    const struct ranked *calls = survey_indirect_calls(search->survey);
+    for (size_t i = 0; i < MAX_GUESSES && calls[i].step; i++)
+        search_add(search, calls[i].step, true);
 }
 
 /** For an entry that no call with samples leads to. Each way of guessing is tried only if the one before fails. */

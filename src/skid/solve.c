@@ -16,9 +16,10 @@ struct solve {
 
 typedef PRECIP_VEC(struct share) share_list;
 
-/** What a thread needs to blame junctions. */
+/** What a thread needs to blame sites. */
 struct dealer {
     const struct census *census;
+    enum skid_detail detail;
     struct precip_arena *results;
     PRECIP_VEC(struct blame) blames; /* of the arrival's edges; empty until needed */
     share_list shares;               /* of one observation */
@@ -69,14 +70,29 @@ static const struct share *deal(struct dealer *dealer)
     return precip_arena_copy(dealer->results, dealer->shares.items, kept * sizeof(struct share));
 }
 
-static void blame_observation(struct dealer *dealer, struct observation *seen)
+static bool counts(const struct observation *seen, const struct edge *edges, size_t i)
 {
     const float negligible = 0.004F;
+    return seen->odds[i] >= negligible || edges[i].from == seen->prev;
+}
+
+static bool may_leave_function(const struct census *census, const struct observation *seen)
+{
+    const struct arrival *arrival = seen->key.arrival;
+    const struct edge *edges = census->edges.items + arrival->edges.first;
+    for (size_t i = 0; i < arrival->edges.count; i++)
+        if (counts(seen, edges, i) && blame_may_leave_function(census, arrival, &edges[i]))
+            return true;
+    return false;
+}
+
+static void blame_observation(struct dealer *dealer, struct observation *seen)
+{
     const struct arrival *arrival = seen->key.arrival;
     const struct edge *edges = dealer->census->edges.items + arrival->edges.first;
     for (size_t i = 0; i < arrival->edges.count; i++) {
         struct blame *blame = &dealer->blames.items[i];
-        if (seen->odds[i] < negligible && edges[i].from != seen->prev)
+        if (!counts(seen, edges, i))
             continue;
         if (!blame->count)
             blame_edge(dealer->census, arrival, &edges[i], blame);
@@ -94,18 +110,19 @@ static void blame_arrival(struct dealer *dealer, const struct arrival *arrival)
     bool interrupted = arrival->key.site->treatment == TREAT_INTERRUPT;
     /* An instruction that faulted and is being restarted has caused the wait itself. */
     for (struct observation *seen = arrival->observations; seen; seen = seen->next_of_arrival) {
-        if (seen->how != HOW_RAW && !(seen->key.restarted && interrupted))
+        if (seen->how != HOW_RAW && !(seen->key.restarted && interrupted) &&
+            (dealer->detail == SKID_INSTRUCTIONS || may_leave_function(dealer->census, seen)))
             blame_observation(dealer, seen);
         seen->weight = 0;
     }
 }
 
-static void blame_site(struct dealer *dealer, struct skid_site *site, enum skid_detail detail)
+static void blame_site(struct dealer *dealer, struct skid_site *site)
 {
     struct blame blame;
     site->back = site->step[-1].length;
     site->shares = NULL;
-    site->stays = !blame_straight(dealer->census, site, detail, &blame);
+    site->stays = !blame_straight(dealer->census, site, dealer->detail, &blame);
     if (site->stays || blame.count == 1)
         return;
     for (size_t i = 0; i < blame.count; i++)
@@ -119,7 +136,7 @@ static void blame_sites(void *context, size_t worker, size_t first, size_t end)
     const struct solve *solve = context;
     const struct census *census = solve->census;
     struct skid_site *const *joined = census->joined.items, *const *straight = census->straight.items;
-    struct dealer dealer = {census, .results = &solve->skid->workers[worker].results};
+    struct dealer dealer = {census, solve->detail, .results = &solve->skid->workers[worker].results};
     for (; first < MIN(end, census->joined.len); first++)
         for (const struct arrival *arrival =
                  &site_in_turn(joined + first, joined + census->joined.len)->junction->arrival;
@@ -129,7 +146,7 @@ static void blame_sites(void *context, size_t worker, size_t first, size_t end)
         struct skid_site *site =
             site_in_turn(straight + first - census->joined.len, straight + end - census->joined.len);
         if (!site->junction)
-            blame_site(&dealer, site, solve->detail);
+            blame_site(&dealer, site);
     }
     precip_vec_fini(&dealer.blames);
     precip_vec_fini(&dealer.shares);

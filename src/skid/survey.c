@@ -38,11 +38,17 @@ static void note_foreseen(struct survey *survey, const struct observation *seen)
     inflow->weight += seen->weight;
 }
 
-static void note_indirect_call(struct survey *survey, struct step *call)
+const struct ranked *survey_indirect_calls(struct survey *survey)
 {
-    if (site_foreseen(step_site(call, survey->census)))
-        return;
-    rank(survey->indirect_calls, MAX_GUESSES, (struct ranked){call, .score = frequency_at_most(call, survey->census)});
+    for (size_t id = 0; !survey->has_ranked && id < survey->sampled.len; id++) {
+        struct steps calls = survey->sampled.items[id]->indirect_calls;
+        for (struct step **call = calls.items; call < calls.items + calls.len; call++)
+            if (!site_foreseen(step_site(*call, survey->census)))
+                rank(survey->indirect_calls, MAX_GUESSES,
+                     (struct ranked){*call, .score = frequency_at_most(*call, survey->census)});
+    }
+    survey->has_ranked = true;
+    return survey->indirect_calls;
 }
 
 static void note_arrival(struct survey *survey, const struct arrival *arrival)
@@ -82,8 +88,6 @@ static void note_routine(struct survey *survey, uint32_t id)
         precip_vec_push(&survey->variants, routine);
     if (*routine->name)
         precip_index_add(&survey->by_name, routine->name_hash, id);
-    for (size_t i = 0; i < routine->indirect_calls.len; i++)
-        note_indirect_call(survey, routine->indirect_calls.items[i]);
 }
 
 struct survey survey_take(struct skid *skid, struct census *census)

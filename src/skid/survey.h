@@ -21,8 +21,9 @@ struct survey {
         struct callee *callees;
     }) calls;
     PRECIP_VEC(struct routine *) sampled, stubs, variants;
-    struct precip_index by_name;               /* of `sampled`, without versions and "@plt" */
-    struct ranked indirect_calls[MAX_GUESSES]; /* the most frequent whose targets no sample shows */
+    struct precip_index by_name; /* of `sampled`, without versions and "@plt" */
+    struct ranked indirect_calls[MAX_GUESSES];
+    bool has_ranked; /* those */
     struct precip_arena arena;
 };
 
@@ -30,6 +31,8 @@ struct survey {
 struct survey survey_take(struct skid *skid, struct census *census);
 void survey_fini(struct survey *survey);
 
+/** The most frequent whose targets no sample shows; MAX_GUESSES places. */
+const struct ranked *survey_indirect_calls(struct survey *survey);
 const struct callee *survey_callees(const struct survey *survey, struct step *call);
 
 static inline bool survey_has_samples(const struct survey *survey, const struct routine *routine)
