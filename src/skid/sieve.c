@@ -46,6 +46,14 @@ static uint8_t add_trail(struct paths *paths, const struct trail *trail)
     return first;
 }
 
+static unsigned depth_for(const struct candidate *candidate, size_t count)
+{
+    /* An interpreter's many dispatches are all alike. */
+    if (candidate->unproven || (count > CROWD && candidate->step->has_table))
+        return 1;
+    return count > CROWD ? CROWDED_DEPTH : DEPTH;
+}
+
 static void follow_candidates(struct rewinder *rewinder, candidate_list *candidates, bool open, struct paths *paths)
 {
     size_t rivals = open, room = MAX(1, MIN(MAX_PATHS, (MAX_BITS - 1) / candidates->len));
@@ -56,10 +64,9 @@ static void follow_candidates(struct rewinder *rewinder, candidate_list *candida
         if (rivals > 1 || candidate->unproven)
             rewind_trail(rewinder, candidate->step, 1, 1);
     precip_vec_each (candidate, candidates) {
-        unsigned depth = candidate->unproven ? 1 : candidates->len > CROWD ? CROWDED_DEPTH : DEPTH;
         struct trail trail = {0};
         if (rivals > 1 || candidate->unproven)
-            trail = rewind_trail(rewinder, candidate->step, depth, room);
+            trail = rewind_trail(rewinder, candidate->step, depth_for(candidate, candidates->len), room);
         candidate->trail = add_trail(paths, &trail);
     }
 }
