@@ -55,20 +55,41 @@ static void fill_orders(void *context, size_t worker, size_t first, size_t end)
         flow_read_routine(order->flow, order->routine, &orders->skid->workers[worker].sweeper);
 }
 
-static void read_code(struct skid *skid, size_t end)
+/** What is not in a file is left to the main thread. */
+static void order(struct orders *orders, struct flow *flow, uint32_t routine)
+{
+    struct flow_routine *wanted = &flow->routines.items[routine];
+    if (!wanted->is_ordered && !wanted->routine && binary_kind(flow->binary) == BINARY_FILE)
+        precip_vec_push(&orders->list, (struct order){flow, routine});
+    wanted->is_ordered = true;
+}
+
+static void fill(struct orders *orders)
 {
     enum { GRAIN = 2 };
-    struct orders orders = {.skid = skid};
+    precip_team_run(orders->skid->team, (struct precip_job){fill_orders, orders, orders->list.len, GRAIN});
+}
+
+/** The routines of the sites, and then their cold parts. */
+static void read_code(struct skid *skid, size_t end)
+{
+    struct orders sampled = {.skid = skid}, parts = {.skid = skid};
     for (size_t i = skid->sites_done; i < end; i++) {
         const struct skid_site *site = listed_in_turn(skid, &skid->sites.items[i]);
-        struct flow *flow = arrival_flow_of(skid, site->raw.binary);
-        struct flow_routine *wanted = &flow->routines.items[site->routine];
-        if (!wanted->is_ordered && !wanted->routine && binary_kind(flow->binary) == BINARY_FILE)
-            precip_vec_push(&orders.list, (struct order){flow, site->routine});
-        wanted->is_ordered = true;
+        order(&sampled, arrival_flow_of(skid, site->raw.binary), site->routine);
     }
-    precip_team_run(skid->team, (struct precip_job){fill_orders, &orders, orders.list.len, GRAIN});
-    precip_vec_fini(&orders.list);
+    fill(&sampled);
+    precip_vec_each (read, &sampled.list) {
+        struct steps exits = read->flow->routines.items[read->routine].routine->exits;
+        for (size_t i = 0; i < exits.len; i++) {
+            uint32_t part = flow_other_part(exits.items[i]);
+            if (part != FLOW_NO_ROUTINE)
+                order(&parts, read->flow, part);
+        }
+    }
+    fill(&parts);
+    precip_vec_fini(&sampled.list);
+    precip_vec_fini(&parts.list);
 }
 
 /** Finds the site's step, but does not touch it. */

@@ -82,16 +82,19 @@ static struct routine *routine_at(struct flow *flow, uint64_t addr)
     return id == FLOW_NO_ROUTINE ? NULL : flow_read_routine(flow, id, flow->sweeper);
 }
 
-/** An unconditional jump to the start of a function is taken for a tail call, so that function is left unread. */
-static struct routine *other_part(const struct step *exit)
+uint32_t flow_other_part(const struct step *exit)
 {
     struct flow *flow = step_routine(exit)->flow;
     uint32_t id = flow_find_routine(flow, step_target(exit));
-    if (id == FLOW_NO_ROUTINE)
-        return NULL;
-    const struct flow_routine *part = &flow->routines.items[id];
-    bool is_tail_call = exit->flow == FLOW_JUMP && part->name && part->key == step_target(exit);
-    return is_tail_call ? NULL : flow_read_routine(flow, id, flow->sweeper);
+    const struct flow_routine *part = id == FLOW_NO_ROUTINE ? NULL : &flow->routines.items[id];
+    return part && exit->flow == FLOW_JUMP && part->name && part->key == step_target(exit) ? FLOW_NO_ROUTINE : id;
+}
+
+static struct routine *other_part(const struct step *exit)
+{
+    struct flow *flow = step_routine(exit)->flow;
+    uint32_t id = flow_other_part(exit);
+    return id == FLOW_NO_ROUTINE ? NULL : flow_read_routine(flow, id, flow->sweeper);
 }
 
 static void link_entry(struct step *transfer)

@@ -11,6 +11,9 @@ enum { FLOW_NO_ROUTINE = UINT32_MAX };
 
 /** The id among the flow's routines of the one that holds `addr`, which is not read yet if it is new. */
 uint32_t flow_find_routine(struct flow *flow, uint64_t addr);
+/** The same for where a routine's exit leads. A plain jump to the start of a function is a tail call, and gives none.
+ */
+uint32_t flow_other_part(const struct step *exit);
 /** Reads it unless that has been done. Several threads may read different routines, as sweep_routine allows. */
 struct routine *flow_read_routine(struct flow *flow, uint32_t id, struct sweeper *sweeper);
 
