@@ -193,6 +193,7 @@ class Languages(StackCase):
         self.assert_whole(samples, 0.99)
         self.assertEqual({sample.names[-1].removesuffix(".abi0") for sample in samples if not is_cut(sample)},
                          {"runtime.goexit"})
-        callers = {tuple(sample.names[sample.names.index(name) + 1:]) for sample in self.samples()
-                   for name in sample.names[1:] if name.startswith("runtime.systemstack")}
+        # Called on the system stack it makes a tail call, so only as the leaf can it have callers.
+        callers = {tuple(sample.names[depth + 1:]) for sample in self.samples()
+                   for depth, name in enumerate(sample.names) if depth and name.startswith("runtime.systemstack")}
         self.assertEqual(callers, {()})
