@@ -1,6 +1,8 @@
 """`prev` against single-stepping, which knows what really ran."""
+import os
+
 import ground_truth
-from support import BUILD, PROGRAMS, Case, need, need_arch
+from support import BUILD, PRECIP, PROGRAMS, Case, need, need_arch
 
 
 class Steps(Case):
@@ -72,9 +74,10 @@ class Steps(Case):
         self.sh("aarch64-linux-gnu-g++", "-std=c++17", "-O2", "-static", PROGRAMS / "ledger.cc", "-o", "ledger-arm64")
         self.check(self.trace("arm64", "--qemu", "qemu-aarch64", "ledger-arm64"))
 
-    def test_a_file_always_gives_the_same_answer(self):
-        need("perl")
+    def test_a_file_gives_the_same_answer_on_any_number_of_cores(self):
+        need("perl", "taskset")
         name = self.trace("again", "perl", "-e", ground_truth.PERL, steps=3000)
         for form in "regs", "plain":
-            first, second = (self.precip(*ground_truth.SCRIPT, f"{name}.{form}").stdout for _ in range(2))
-            self.assertEqual(first, second)
+            command = [*ground_truth.SCRIPT, f"{name}.{form}"]
+            on_one_core = self.sh("taskset", "-c", min(os.sched_getaffinity(0)), PRECIP, *command).stdout
+            self.assertEqual(self.precip(*command).stdout, on_one_core)
