@@ -61,7 +61,7 @@ static void spread_over_group(struct inquiry *inquiry)
 {
     struct step *load = inquiry->last.blamed, *first = load, *last = load;
     if (!peak_reaches(inquiry->census, inquiry->weight, GROUP_PEAK) || load->flow != FLOW_NEXT || load->slow ||
-        !step_reads_memory(load) || !has_like_peaks(inquiry, load))
+        !(step_reads_memory(load) || step_writes_memory(load)) || !has_like_peaks(inquiry, load))
         return;
     while (last - first < RETIRE_GROUP - 1 && step_after(last) && step_continues_block(last + 1) &&
            is_quiet(inquiry, last + 1))

@@ -110,13 +110,14 @@ float frequency_of_branch(struct step *branch, struct step *to, const struct cen
 
 float frequency_at_most(struct step *step, const struct census *census)
 {
-    const float inherited = 0.3F;
+    const float inherited = 0.3F, unreached = 0.02F;
     struct step *first = frequency_block_start(step), *before = step_fallen_from(first);
     if (!before) {
         struct inbound jumps = step_inbound(first);
         before = inbound_next(&jumps);
     }
-    return frequency_of(step, census) + (before ? inherited * frequency_of(before, census) : 0) + UNSEEN;
+    float unseen = before || step_is_first(first) ? UNSEEN : unreached * UNSEEN;
+    return frequency_of(step, census) + (before ? inherited * frequency_of(before, census) : 0) + unseen;
 }
 
 int frequency_calls_in_loop(struct step *step)

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "skid/counter.h"
 #include "skid/frequency.h"
 #include "skid/inquiry.h"
 #include "skid/stall.h"
@@ -90,6 +91,7 @@ static float excess(const struct arm *arm, float usual)
 static float explained_by_branch(const struct arm *arm, struct step *branch)
 {
     const float stands_out = 1.5F, stall_stands_out = 3, imbalance = 2, max_refill = 1.5F, max_bias = 8, doubt = 0.75F;
+    const float by_condition = 20, store_by_condition = 2.5F;
     struct step *other = frequency_other_arm(branch, arm->first);
     if (!other || other == arm->first)
         return 0;
@@ -100,16 +102,25 @@ static float explained_by_branch(const struct arm *arm, struct step *branch)
                         there = survey_path(arm, other, other_second), condition = survey_condition(arm, branch);
     float around = here.sum + there.sum + condition.sum, mean = around / (here.count + there.count + condition.count);
     float paired = MIN(arm->peak - mean / 2, imbalance * other_peak), lower_peak = MIN(arm->peak, other_peak) - 1;
-    if (step_stall(arm->first) == STALL_NONE) {
-        /* A branch that mostly goes one way is mispredicted only into its rare arm, but both arms must have run. */
-        float alone = MIN(excess(arm, here.cheap_peak), max_bias * (there.sum + other_peak));
+    /* A branch that mostly goes one way is mispredicted only into its rare arm, but both arms must have run. */
+    float alone = MIN(excess(arm, here.cheap_peak), max_bias * (there.sum + other_peak));
+    if (step_stall(arm->first) == STALL_NONE)
         return MAX(alone, lower_peak > stands_out * mean ? paired : 0);
-    }
-    /* A refill takes some twenty cycles, so it cannot dwarf its surroundings as a cache miss does. */
-    if (!arm->inquiry->census->processor->refill_measured || lower_peak <= stall_stands_out * mean)
+    if (!arm->inquiry->census->processor->refill_measured)
         return 0;
-    bool may_miss = MAX(step_stall(arm->first), step_stall(other)) > STALL_SHORT;
-    return (may_miss ? MIN(paired, max_refill * around) : paired) * (step_stall(other) == STALL_NONE ? 1 : doubt);
+    /*
+     * The first instruction may be slow in itself, so more evidence is needed. A refill takes some twenty cycles, and
+     * cannot dwarf its surroundings as a cache miss does. After it the next condition is late, and so gets samples.
+     */
+    float explained = 0;
+    if (lower_peak > stall_stands_out * mean) {
+        bool may_miss = MAX(step_stall(arm->first), step_stall(other)) > STALL_SHORT;
+        explained = MIN(paired, may_miss ? max_refill * around : by_condition * condition.sum) *
+                    (step_stall(other) == STALL_NONE ? 1 : doubt);
+    }
+    if (step_writes_memory(arm->first))
+        explained = MAX(explained, MIN(alone, store_by_condition * condition.sum));
+    return explained > 0 && !branch_tests_counter(branch) ? explained : 0;
 }
 
 /** Whether computed jumps lead here, by a table or because nothing else does. */

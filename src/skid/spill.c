@@ -89,6 +89,7 @@ void blame_note_stall(const struct census *census, const struct skid_site *site)
 
 void blame_spill(struct inquiry *inquiry)
 {
+    const float doubtful = 0.4F; /* of the limit, for an instruction that could have stalled by itself */
     const struct processor *processor = inquiry->census->processor;
     struct share share = inquiry->last;
     struct step *last = share.blamed;
@@ -105,7 +106,7 @@ void blame_spill(struct inquiry *inquiry)
         float limit = slow_spill(inquiry, peak, distance);
         if (earlier->slow && limit) {
             bool is_cheap = step_stall(last) == STALL_NONE, explains_all = inquiry->weight <= limit;
-            if (distance == 1 ? is_cheap || explains_all : is_cheap && explains_all)
+            if (distance == 1 ? is_cheap || explains_all : inquiry->weight <= limit * (is_cheap ? 1 : doubtful))
                 inquiry_take(inquiry, share, limit);
             return;
         }

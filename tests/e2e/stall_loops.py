@@ -36,15 +36,17 @@ STALLS = {
                  "add %rax,%r9; add %r9,%r8; 1:",
     "branchfloat": f"{RANDOM}; bt $40,%r13; @jc 1f; addsd %xmm1,%xmm0; jmp 2f; 1: subsd %xmm1,%xmm2; 2:",
     "branchshort": f"{RANDOM}; bt $40,%r13; @jc 1f; add %r15,%r8; jmp 2f; 1: xor %r9,%r8; 2:",
+    "branchstore": f"{RANDOM}; mov %r13,%rax; shr $63,%rax; cmp 96(%rbx),%rax; @jne 1f; mov %r15,104(%rbx); inc %r8; 1:",
 }
 
-# Loops in which nothing is slow; the marked load always hits.
+# Loops whose marked instruction costs nothing: a load that always hits, or a branch that is always predicted.
 CHEAP = {
     "chain": "add $1,%r8; xor %r15,%r8; " * 4 + "@mov 64(%rbx),%rax; " + "add %r15,%r8; xor $5,%r8; " * 4,
     "chainodd": "add %r15,%r8; " * 7 + "@mov 64(%rbx),%rax; " + "xor %r15,%r8; " * 8,
     "chainused": "add %r15,%r8; " * 6 + "@mov 64(%rbx),%rax; add %rax,%r8; " + "xor %r15,%r8; " * 6,
     "wide": "add %r15,%r8; xor %r15,%r9; sub %r15,%r10; " * 3 + "@mov 64(%rbx),%rax; "
             + "xor %r15,%r8; add %r15,%r9; xor %r15,%r10; " * 3,
+    "predicted": "test $1,%r15b; @jnz 1f; imul %rbp,%r8; add %r15,%r8; jmp 2f; 1: imul %r14,%r8; xor %r15,%r8; 2:",
 }
 
 LATCH = "dec %r15; jnz 0b"

@@ -8,7 +8,7 @@ from sandbox import SandboxCase
 from support import Case, need_arch
 
 TIMER = ["-e", "cpu-clock:u", "-F", "10000"]
-BRANCHES = ["branch", "skip", "branchload", "branchcmp", "branchfloat", "branchshort"]
+BRANCHES = ["branch", "skip", "branchload", "branchcmp", "branchfloat", "branchshort", "branchstore"]
 
 
 def is_measured():
@@ -50,7 +50,7 @@ class Loops(Case):
                   if not loop.is_on_top()]
         self.assertLessEqual(len(beaten), 1, f"only one may be disturbed by a loaded machine: {beaten}")
 
-    def test_a_load_that_hits_is_no_hot_spot(self):
+    def test_a_load_that_hits_or_a_predicted_branch_is_no_hot_spot(self):
         for kind in stall_loops.CHEAP:
             with self.subTest(kind):
                 found = {shape: round(loop.percent()) for shape, loop in self.shapes(kind).items()}
