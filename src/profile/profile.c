@@ -9,6 +9,7 @@ static struct profile *profile_new(const struct profile_options *options)
     profile->options = *options;
     profile->store = binary_store_new(&options->binaries);
     profile->names = names_new();
+    profile->team = precip_team_new();
     return profile;
 }
 
@@ -23,6 +24,7 @@ void profile_free(struct profile *profile)
     precip_vec_fini(&profile->sources);
     precip_vec_fini(&profile->events);
     precip_vec_fini(&profile->hits);
+    precip_team_free(profile->team);
     names_free(profile->names);
     binary_store_free(profile->store);
     free(profile);

@@ -52,6 +52,7 @@ struct profile {
     struct profile_options options;
     struct binary_store *store;
     struct names *names;
+    struct precip_team *team;
     PRECIP_VEC(struct profile_event) events; /* those of several files are merged by name */
     PRECIP_VEC(struct hit) hits;
     PRECIP_VEC(struct profile_source *) sources;

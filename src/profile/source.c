@@ -36,7 +36,7 @@ struct precip_error *source_add(struct profile *profile, const char *path, struc
                                       .path = precip_strdup(path),
                                       .reader = reader,
                                       .recording = recording,
-                                      .skid = skid_new(recording),
+                                      .skid = skid_new(recording, profile->team),
                                       .watch = skid_flag_watch(recording),
                                       .nowhere = space_new(profile->store)};
     precip_vec_push(&profile->sources, source);

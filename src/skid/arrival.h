@@ -22,6 +22,7 @@ struct arrival *arrival_of(struct skid *skid, const struct arrival_key *key);
 struct flow *arrival_flow_of(struct skid *skid, struct binary *binary);
 struct step *arrival_step_at(struct skid *skid, struct code code);
 struct step *arrival_known_step_at(struct skid *skid, struct code code);
+
 /** The call that a return address follows, or NULL. */
 struct step *arrival_call_before(struct skid *skid, struct code return_address);
 

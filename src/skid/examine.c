@@ -48,7 +48,7 @@ struct orders {
     }) list;
 };
 
-static void fill_orders(void *context, size_t worker, size_t first, size_t end)
+static void read_ordered(void *context, size_t worker, size_t first, size_t end)
 {
     const struct orders *orders = context;
     for (const struct order *order = orders->list.items + first; order < orders->list.items + end; order++)
@@ -56,7 +56,7 @@ static void fill_orders(void *context, size_t worker, size_t first, size_t end)
 }
 
 /** What is not in a file is left to the main thread. */
-static void order(struct orders *orders, struct flow *flow, uint32_t routine)
+static void order_routine(struct orders *orders, struct flow *flow, uint32_t routine)
 {
     struct flow_routine *wanted = &flow->routines.items[routine];
     if (!wanted->is_ordered && !wanted->routine && binary_kind(flow->binary) == BINARY_FILE)
@@ -64,10 +64,10 @@ static void order(struct orders *orders, struct flow *flow, uint32_t routine)
     wanted->is_ordered = true;
 }
 
-static void fill(struct orders *orders)
+static void read_together(struct orders *orders)
 {
     enum { GRAIN = 2 };
-    precip_team_run(orders->skid->team, (struct precip_job){fill_orders, orders, orders->list.len, GRAIN});
+    precip_team_run(orders->skid->team, (struct precip_job){read_ordered, orders, orders->list.len, GRAIN});
 }
 
 /** The routines of the sites, and then their cold parts. */
@@ -76,18 +76,18 @@ static void read_code(struct skid *skid, size_t end)
     struct orders sampled = {.skid = skid}, parts = {.skid = skid};
     for (size_t i = skid->sites_done; i < end; i++) {
         const struct skid_site *site = listed_in_turn(skid, &skid->sites.items[i]);
-        order(&sampled, arrival_flow_of(skid, site->raw.binary), site->routine);
+        order_routine(&sampled, arrival_flow_of(skid, site->raw.binary), site->routine);
     }
-    fill(&sampled);
+    read_together(&sampled);
     precip_vec_each (read, &sampled.list) {
         struct steps exits = read->flow->routines.items[read->routine].routine->exits;
         for (size_t i = 0; i < exits.len; i++) {
             uint32_t part = flow_other_part(exits.items[i]);
             if (part != FLOW_NO_ROUTINE)
-                order(&parts, read->flow, part);
+                order_routine(&parts, read->flow, part);
         }
     }
-    fill(&parts);
+    read_together(&parts);
     precip_vec_fini(&sampled.list);
     precip_vec_fini(&parts.list);
 }
@@ -153,13 +153,13 @@ void examine_all(struct skid *skid)
 /* There is time to spare only while few sites are new. */
 void skid_work_ahead(struct skid *skid)
 {
-    enum { SPARE_SITES = 144, WORTH_SORTING = 512 };
+    enum { SPARE_SITES = 144, BATCH = 512 };
     size_t spare = SPARE_SITES - MIN(SPARE_SITES, skid->sites.len - skid->sites_seen);
     size_t work = MIN(spare, skid->sites_sorted - skid->sites_done);
     skid->sites_seen = skid->sites.len;
     examine_up_to(skid, skid->sites_done + work);
     while (work < spare && observe_next_chained(skid))
         work++;
-    if (work < spare && skid->sites.len - skid->sites_sorted >= WORTH_SORTING)
+    if (work < spare && skid->sites.len - skid->sites_sorted >= BATCH)
         sort_new_sites(skid);
 }

@@ -33,5 +33,5 @@ void flow_open(struct routine *routine);
 /** Opens every function if the binary is small enough for that to take a few milliseconds. */
 bool flow_open_all(struct flow *flow);
 
-/** The calls and tail calls to `addr` from the routines that have been opened, newest first. */
+/** The calls and tail calls to `addr` from the routines that have been linked, newest first. */
 const struct link *flow_transfers_to(const struct flow *flow, uint64_t addr);

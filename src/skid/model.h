@@ -8,7 +8,6 @@
  */
 #pragma once
 
-#include "base/team.h"
 #include "skid/processor.h"
 #include "skid/sieve.h"
 #include "skid/skid.h"
@@ -302,6 +301,8 @@ struct ranked {
 /** Keeps the `size` items with the highest scores above 0, best first. */
 static inline void rank(struct ranked *best, size_t size, struct ranked item)
 {
+    if (item.score <= best[size - 1].score)
+        return;
     for (struct ranked *kept = best; kept < best + size; kept++) {
         if (item.score > kept->score) {
             struct ranked displaced = *kept;

@@ -347,7 +347,7 @@ static void start_at_present(struct past *past, struct rewinder *rewinder)
 /** Lists all that can run before `step`; 0 if that is not known, or is more than `room`. */
 static size_t list_predecessors(struct step *step, struct step **found, size_t room)
 {
-    if (!step_routine(step)->linked || step_is_first(step) || step->labelled || step->repeats)
+    if (!step_routine(step)->opened || step_is_first(step) || step->labelled || step->repeats)
         return 0;
     size_t count = 0;
     struct step *fallen = step_fallen_from(step);

@@ -78,7 +78,8 @@ struct routine {
     bool is_cold;
     bool is_plt;     /* a stub that is named after the function it leads to */
     bool is_variant; /* named as the C library names what a public name leads to */
-    bool linked, opened;
+    bool linked;     /* its jumps and calls to other routines are known there */
+    bool opened;     /* and so are those of its cold parts, so every jump within the function is known */
     bool near_stall; /* it, or a function that it calls, has a stall whose samples may spill */
     uint32_t count;
     const struct inner_jump *jumps; /* from 1 */
@@ -139,7 +140,7 @@ uint8_t step_target_register(const struct step *step);
 /** The live instruction that runs into this one without a jump: a call counts, dead padding does not. May be NULL. */
 struct step *step_fallen_from(struct step *step);
 
-/** Adds `from` to the front of a list, unless it is there already. */
+/** Adds `from` to the front of a list, unless it is the first already. */
 void link_push(struct link **list, struct step *from);
 
 /** Records that a jump in another routine can go to `to`. */

@@ -3,8 +3,6 @@
 #include "skid/search.h"
 #include "skid/stall.h"
 
-enum { MAX_SUSPECTS = 32 };
-
 /** In the unit of a frequency. Code that runs seldom gets a stray sample too, but many are proof. */
 static float odds_of_running_often(const struct search *search, struct step *transfer)
 {
@@ -19,7 +17,7 @@ static float odds_of_running_often(const struct search *search, struct step *tra
 static void suspect(const struct search *search, struct step *transfer, struct ranked *suspects)
 {
     if (step_stall(transfer) == STALL_MEMORY)
-        rank(suspects, MAX_SUSPECTS, (struct ranked){transfer, .score = odds_of_running_often(search, transfer)});
+        rank(suspects, MAX_CALLERS, (struct ranked){transfer, .score = odds_of_running_often(search, transfer)});
 }
 
 static void suspect_routine(const struct search *search, const struct routine *routine, struct ranked *suspects)
@@ -34,9 +32,8 @@ static void suspect_routine(const struct search *search, const struct routine *r
 }
 
 /** A caller whose call takes all the time gets few samples or none. In a small program even that can be looked for. */
-static void add_stalling_callers(struct search *search, struct flow *flow, bool everywhere)
+static void rank_suspects(const struct search *search, struct flow *flow, bool everywhere, struct ranked *suspects)
 {
-    struct ranked suspects[MAX_SUSPECTS] = {0};
     bool is_small = flow_open_all(flow);
     precip_vec_each (sampled, &search->survey->sampled)
         if (everywhere && !(is_small && (*sampled)->flow == flow))
@@ -44,7 +41,16 @@ static void add_stalling_callers(struct search *search, struct flow *flow, bool 
     precip_vec_each (known, &flow->routines)
         if (is_small && known->routine)
             suspect_routine(search, known->routine, suspects);
-    for (const struct ranked *found = suspects; found < suspects + MAX_SUSPECTS && found->step; found++)
+}
+
+static void add_stalling_callers(struct search *search, struct flow *flow, bool everywhere)
+{
+    bool is_new;
+    struct ranked *suspects =
+        precip_map_put(&search->survey->rankings, ((struct ranking_key){flow, everywhere}), &is_new)->best;
+    if (is_new)
+        rank_suspects(search, flow, everywhere, suspects);
+    for (const struct ranked *found = suspects; found < suspects + MAX_CALLERS && found->step; found++)
         search_add(search, found->step, true)->hunch = found->score;
 }
 
@@ -52,7 +58,7 @@ static void add_unsampled_callers(struct search *search, const struct routine *e
 {
     add_stalling_callers(search, entered->flow, false);
     for (const struct link *link = flow_transfers_to(entered->flow, entered->start);
-         link && search_count(search) < 2 * MAX_SUSPECTS; link = link->next)
+         link && search_count(search) < 2 * MAX_CALLERS; link = link->next)
         search_add(search, link->from, true);
 }
 
@@ -67,8 +73,9 @@ static void add_frequent_indirect_calls(struct search *search)
 static void guess_callers(struct search *search, const struct routine *entered, const struct routine *calling)
 {
     size_t before = search_count(search);
-    for (const struct link *link = flow_transfers_to(entered->flow, entered->start); link; link = link->next)
-        if (search_count(search) < before + MAX_GUESSES && survey_has_samples(search->survey, step_routine(link->from)))
+    for (const struct link *link = flow_transfers_to(entered->flow, entered->start);
+         link && search_count(search) < before + MAX_GUESSES; link = link->next)
+        if (survey_has_samples(search->survey, step_routine(link->from)))
             search_add(search, link->from, false);
     if (search_count(search) == before && calling)
         search_add_all(search, calling->indirect_calls, calling->indirect_calls.len > 1);
@@ -96,13 +103,36 @@ static bool needs_other_caller(const struct search *search)
     return search->arrival->weight > dwarfs * around;
 }
 
+static void add_calls_from(struct search *search, const struct routine *calling, const struct routine *entered)
+{
+    for (size_t i = 0; i < calling->direct_call_count && search_count(search) < MAX_CALLERS; i++)
+        if (calling->direct_calls[i].target == entered->start)
+            search_add(search, calling->direct_calls[i].link.from, false);
+    for (size_t i = 0; i < calling->exits.len && search_count(search) < MAX_CALLERS; i++)
+        if (step_target(calling->exits.items[i]) == entered->start)
+            search_add(search, calling->exits.items[i], false);
+}
+
+/* A rarer one would not get a lot. */
+static void add_frequent_callers(struct search *search, const struct routine *entered)
+{
+    bool is_new;
+    struct ranked *callers =
+        precip_map_put(&search->survey->rankings, ((struct ranking_key){entered, false}), &is_new)->best;
+    for (const struct link *link = is_new ? flow_transfers_to(entered->flow, entered->start) : NULL; link;
+         link = link->next)
+        rank(callers, MAX_CALLERS, (struct ranked){link->from, .score = frequency_of(link->from, search->census)});
+    for (const struct ranked *found = callers; found < callers + MAX_CALLERS && found->step; found++)
+        search_add(search, found->step, false);
+}
+
 void search_callers(struct search *search)
 {
     struct routine *entered = step_routine(search->arrival->key.site->step),
                    *calling = arrival_calling_routine(search->arrival);
-    for (const struct link *link = flow_transfers_to(entered->flow, entered->start); link; link = link->next)
-        if (frequency_of(link->from, search->census) || step_routine(link->from) == calling)
-            search_add(search, link->from, false);
+    if (calling && calling->flow == entered->flow)
+        add_calls_from(search, calling, entered);
+    add_frequent_callers(search, entered);
     struct namesakes stubs = entered->is_plt ? (struct namesakes){0} : survey_namesakes(search->survey, entered);
     for (size_t i = 0; i < stubs.count; i++)
         search_add_all(search, stubs.items[i]->indirect_jumps, false);

@@ -67,7 +67,7 @@ void search_hidden_jumps(struct search *search)
     replace_by_stalling_jumps(search, step_routine(arrival->key.site->step), false);
 }
 
-/** In the binaries that have samples. It takes a look at every name, which only a great stall is worth. */
+/** In the binaries whose code has been read. It takes a look at every name, which only a great stall is worth. */
 static struct step *destination_of(const struct search *search, const struct routine *stub)
 {
     precip_vec_each (flow, &search->survey->skid->flows) {

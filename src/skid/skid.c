@@ -4,11 +4,11 @@
 /** A pattern in the samples is never proof. */
 static const float PATTERN_CONFIDENCE = 0.8F;
 
-struct skid *skid_new(const struct recording *recording)
+struct skid *skid_new(const struct recording *recording, struct precip_team *team)
 {
     struct skid *skid = precip_new(struct skid);
     skid->recording = recording;
-    skid->team = precip_team_new();
+    skid->team = team;
     return skid;
 }
 
@@ -27,7 +27,6 @@ void skid_free(struct skid *skid)
     precip_vec_fini(&skid->observed);
     precip_map_fini(&skid->chained);
     precip_map_fini(&skid->questions);
-    precip_team_free(skid->team);
     precip_arena_fini(&skid->arena);
     for (struct worker *worker = skid->workers; worker < skid->workers + PRECIP_MAX_WORKERS; worker++) {
         sweeper_fini(&worker->sweeper);

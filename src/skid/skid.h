@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/team.h"
 #include "binary/space.h"
 #include "perfdata/gist.h"
 
@@ -55,7 +56,8 @@ struct skid_site;
 
 typedef uint32_t observation_id;
 
-struct skid *skid_new(const struct recording *recording);
+/** Both outlive it. */
+struct skid *skid_new(const struct recording *recording, struct precip_team *team);
 void skid_free(struct skid *skid);
 
 enum { SKID_MAX_QUESTIONS = 2 };

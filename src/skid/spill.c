@@ -76,8 +76,8 @@ void blame_note_stall(const struct census *census, const struct skid_site *site)
     struct routine *routine = step_routine(stall);
     routine->near_stall = true;
     bool returns_soon = false;
-    for (size_t i = 0; i < routine->returns.len; i++)
-        returns_soon |= (size_t)(routine->returns.items[i] - stall) <= census->processor->spill_reach;
+    for (struct step *step = stall; step && step - stall <= census->processor->spill_reach; step = step_after(step))
+        returns_soon |= step->flow == FLOW_RETURN;
     if (!returns_soon)
         return;
     /* So long a stall can leave the loop that calls it without any samples. */

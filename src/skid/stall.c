@@ -1,7 +1,7 @@
 #include "skid/stall.h"
 
 /* A step's `nature`. Its low bits hold an enum stall. */
-enum { STALL_BITS = 3, READS = 1 << 2, WRITES = 1 << 3, FUSIBLE = 1 << 4, KNOWN = 1 << 5 };
+enum { STALL_MASK = 3, READS = 1 << 2, WRITES = 1 << 3, FUSIBLE = 1 << 4, KNOWN = 1 << 5 };
 
 /** Optimised code uses the frame pointer's register for anything, so the prologue has to show that it holds a frame. */
 static bool has_frame(const struct routine *routine)
@@ -50,7 +50,7 @@ static unsigned nature_of(struct step *step)
 
 enum stall step_stall(struct step *step)
 {
-    return nature_of(step) & STALL_BITS;
+    return nature_of(step) & STALL_MASK;
 }
 
 bool step_reads_memory(struct step *step)

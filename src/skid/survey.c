@@ -112,6 +112,7 @@ struct survey survey_take(struct skid *skid, struct census *census)
 void survey_fini(struct survey *survey)
 {
     precip_map_fini(&survey->calls);
+    precip_map_fini(&survey->rankings);
     precip_vec_fini(&survey->sampled);
     precip_vec_fini(&survey->stubs);
     precip_vec_fini(&survey->variants);

@@ -3,7 +3,7 @@
 
 #include "skid/model.h"
 
-enum { MAX_GUESSES = 8 };
+enum { MAX_GUESSES = 8, MAX_CALLERS = 32 };
 
 /** A function that was entered while a call's return address was on top of the stack. */
 struct callee {
@@ -24,6 +24,13 @@ struct survey {
     struct precip_index by_name; /* of `sampled`, without versions and "@plt" */
     struct ranked indirect_calls[MAX_GUESSES];
     bool has_ranked; /* those */
+    PRECIP_MAP(struct caller_ranking {
+        struct ranking_key {
+            const void *of; /* the routine that is called, or the flow in which suspects were looked for */
+            uint64_t everywhere;
+        } key;
+        struct ranked best[MAX_CALLERS];
+    }) rankings; /* that many arrivals share */
     struct precip_arena arena;
 };
 

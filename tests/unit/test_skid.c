@@ -79,6 +79,7 @@ struct bench {
     struct recording *recording;
     struct binary_store *store;
     struct space *space;
+    struct precip_team *team;
     struct skid *skid;
     PRECIP_MAP(struct {
         uint64_t key;
@@ -109,7 +110,8 @@ static struct bench bench_for(const char *cpu_id)
     recording_add_event(bench.recording, &attr, "cycles", "cpu", NULL, 0);
     bench.space = space_new(bench.store);
     dl_iterate_phdr(map_own_code, bench.space);
-    bench.skid = skid_new(bench.recording);
+    bench.team = precip_team_new();
+    bench.skid = skid_new(bench.recording, bench.team);
     return bench;
 }
 
@@ -117,6 +119,7 @@ static void bench_fini(struct bench *bench)
 {
     precip_map_fini(&bench->sites);
     skid_free(bench->skid);
+    precip_team_free(bench->team);
     space_free(bench->space);
     binary_store_free(bench->store);
     recording_free(bench->recording);
