@@ -36,7 +36,8 @@ STALLS = {
                  "add %rax,%r9; add %r9,%r8; 1:",
     "branchfloat": f"{RANDOM}; bt $40,%r13; @jc 1f; addsd %xmm1,%xmm0; jmp 2f; 1: subsd %xmm1,%xmm2; 2:",
     "branchshort": f"{RANDOM}; bt $40,%r13; @jc 1f; add %r15,%r8; jmp 2f; 1: xor %r9,%r8; 2:",
-    "branchstore": f"{RANDOM}; mov %r13,%rax; shr $63,%rax; cmp 96(%rbx),%rax; @jne 1f; mov %r15,104(%rbx); inc %r8; 1:",
+    "branchstore": f"{RANDOM}; mov %r13,%rax; shr $63,%rax; cmp 96(%rbx),%rax; @jne 1f; "
+                   "mov %r15,104(%rbx); inc %r8; 1:",
 }
 
 # Loops whose marked instruction costs nothing: a load that always hits, or a branch that is always predicted.
