@@ -30,6 +30,8 @@ def costs(bench: Bench) -> None:
     cost(bench, "A", bench.input_a())
     cost(bench, "CPython with registers", bench.input(
         "registers.data", lambda path: bench.run(PRECIP, "record", "-F", "25000", "-o", path, PYTHON, MIXED, "60")))
+    cost(bench, "3 s of CPython", bench.input(
+        "short.data", lambda path: bench.run(PRECIP, "record", "-o", path, PYTHON, MIXED, "3")))
     bench.need("clang++")
     cost(bench, "clang and libLLVM", bench.perf_recording(
         "clang.data", *TIMER, "clang++", "-std=c++17", "-O2", "-c", ground_truth.PROGRAMS / "ledger.cc"))
