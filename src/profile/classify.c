@@ -101,7 +101,7 @@ spot_of(struct profile_source *source, const struct record *record, const struct
         __builtin_prefetch(spot_set_of(source->spots, &key, reader_guess_ip(source->reader, DISTANCE)));
     struct spot *spot = spot_find(source->spots, &key);
     raw = spot ? spot->raw : raw;
-    if (gist.evidence < EVIDENCE_SPECIAL)
+    if (spot && spot->asks && gist.evidence < EVIDENCE_SPECIAL)
         spot = classify_by_answers(source, record, spot);
     return spot && gist.evidence < spot->differs_from ? spot : learn_spot(source, key, record, task, raw);
 }
