@@ -248,6 +248,12 @@ static void trace_burst(const struct target *target, size_t steps, const struct 
     precip_autovec(struct state) states = {0};
     struct state state = {0};
     read_state(target, &state);
+    /* Each turn of a `rep` is a step, so a long one would fill the whole burst. */
+    for (take_step(target, &state); state.ip == state.previous; take_step(target, &state)) {
+        run_freely(target, 1);
+        state = (struct state){0};
+        read_state(target, &state);
+    }
     while (states.len < steps) {
         take_step(target, &state);
         if (state.branch.to)
