@@ -44,6 +44,11 @@ struct inline_frame {
 /** Dense, from 0, within the store. */
 uint32_t binary_index(const struct binary *binary);
 enum binary_kind binary_kind(const struct binary *binary);
+/** What lies at an address of JIT code changes without a new mapping. Accepts NULL. */
+static inline bool binary_is_jit(const struct binary *binary)
+{
+    return binary && binary_kind(binary) == BINARY_JIT;
+}
 /** The kernel or a module. Accepts NULL. */
 bool binary_is_kernel(const struct binary *binary);
 /** Whether a package manager owns its path: every machine has its own file there, and none is rewritten in place. */

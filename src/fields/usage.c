@@ -17,7 +17,7 @@ static const struct insn *advance(struct walk *walk)
         return NULL;
     walk->constants.known &= ~step_insn(step)->regs_written;
     if (step_is_direct_jump(step) && (step->flow == FLOW_JUMP || step->target_offset < 0))
-        walk->step = routine_step_at(step_routine(step), step_target(step));
+        walk->step = step_inner_target(step);
     else
         walk->step = step->flow == FLOW_NEXT || step->flow == FLOW_BRANCH ? step_after(step) : NULL;
     return walk->step ? step_insn(walk->step) : NULL;

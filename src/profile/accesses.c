@@ -133,8 +133,7 @@ char *profile_types_remedy(struct profile *profile, uint32_t event)
     struct binary *worst = NULL;
     precip_vec_each (hit, &profile->hits) {
         struct code code = names_code(profile->names, hit->place);
-        if (hit->event != event || !code.binary || binary_kind(code.binary) == BINARY_JIT ||
-            describes_types(profile, code))
+        if (hit->event != event || !code.binary || binary_is_jit(code.binary) || describes_types(profile, code))
             continue;
         lacking[binary_index(code.binary)] += hit->period;
         if (!worst || lacking[binary_index(code.binary)] > lacking[binary_index(worst)])

@@ -68,8 +68,8 @@ static __attribute__((noinline)) struct spot *learn_spot(struct profile_source *
             false);
     struct code code = names_code(names, raw);
     struct skid_sighting seen = observe(source, record, task, raw);
-    /* What lies at an address of JIT code changes without a new mapping, so its spot must never be found. */
-    bool is_jit = code.binary && binary_kind(code.binary) == BINARY_JIT;
+    /* JIT code may have changed by the next sample, so its spot must never be found. */
+    bool is_jit = binary_is_jit(code.binary);
     size_t asked = is_jit ? 0 : put_questions(source, &key, raw, &seen, record);
     struct spot *spot = spot_put(source, &key, raw);
     struct tally_key tally = {seen.observation, task->mark - 1, raw, record->event,

@@ -14,7 +14,7 @@ struct task *classify_task(struct profile_source *source, int32_t pid, int32_t t
 place_id classify_expect(struct profile_source *source, const struct gist *gist, struct code code);
 /** `raw` is what that gave, or else PLACE_UNEXPECTED. */
 void classify_sample(struct profile_source *source, const struct record *record, place_id raw);
-/** Where the sample's answers lead from a spot; NULL if they are new. Accepts NULL. */
+/** Where the sample's answers lead from a spot; NULL if they are new. */
 struct spot *classify_by_answers(struct profile_source *source, const struct record *record, struct spot *spot);
 void classify_note_time(struct profile_source *source, const struct record *record);
 /** No multiple of SKID_WORK_INTERVAL may lie within the samples. */

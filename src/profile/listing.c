@@ -252,7 +252,7 @@ static char *problem_of(const struct hot_function *function)
         return precip_format("%s: %s", binary_path(binary), binary_problem(binary));
     if (binary_kind(binary) == BINARY_KERNEL)
         return precip_strdup("the kernel's code is not readable; name the matching vmlinux file with --vmlinux");
-    if (binary_kind(binary) == BINARY_JIT)
+    if (binary_is_jit(binary))
         return precip_strdup("a perf map names JIT code but does not hold it; have the runtime write a jitdump");
     return precip_format("the code of %s was not found; --symfs names a folder that holds it", binary_path(binary));
 }

@@ -68,7 +68,7 @@ static struct code code_of(struct profile_source *source, const struct gist *gis
     struct space *space = source_space_of(source, gist->kind, tasks_get(source->tasks, gist->pid, gist->tid));
     struct code code = space_resolve(space, gist->ip, 0);
     names_prefetch_place(source->profile->names, code);
-    return code.binary && binary_kind(code.binary) != BINARY_JIT ? code : (struct code){0};
+    return code.binary && !binary_is_jit(code.binary) ? code : (struct code){0};
 }
 
 static void expect_new_samples(struct profile_source *source, struct run *run)

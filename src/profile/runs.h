@@ -1,7 +1,7 @@
-/* The first pass where no stacks are wanted, which counts runs of samples by their gists. */
+/* The first pass over a file, which counts runs of samples by their gists. */
 #pragma once
 
 #include "profile/source.h"
 
-/** Counts as many of the reader's next records as have gists. Not for a source that needs portions or a range. */
+/** Counts as many of the reader's next records as have gists. */
 void runs_count(struct profile_source *source);

@@ -4,7 +4,8 @@ _Static_assert(MOST_SETS - 1 <= UINT16_MAX, "a tally names its set");
 
 enum { FEWEST_SETS = 1 << 8, LIVE_SETS = 1 << 13, FILE_BYTES_A_SET = 256 };
 
-void spot_flush(struct profile_source *source, struct spot *spot)
+/** Gives the tally the samples that wait in the spot. */
+static void spot_flush(struct profile_source *source, struct spot *spot)
 {
     if (!spot->uncounted)
         return;

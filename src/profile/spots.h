@@ -31,8 +31,6 @@ void spots_finish(struct profile_source *source);
 
 /** Makes one that has just been put the spot of the tally with that id, in place of any other. */
 void spot_attach(struct profile_source *source, struct spot *spot, uint32_t id);
-/** Gives the tally the samples that wait in the spot. */
-void spot_flush(struct profile_source *source, struct spot *spot);
 
 static inline struct spot *spot_set_of(struct spot_table spots, const struct spot_key *key, uint64_t ip)
 {
@@ -51,7 +49,7 @@ static inline struct spot_key spot_key_of(const struct gist *gist, const struct 
     return (struct spot_key){gist->ip, (uint64_t)task->generation << 32 | task->mark, gist->kind};
 }
 
-/** The key of an answer given at the spot of `key`. Only questions have marks so high. */
+/** The key of an answer given at the spot of `key`. Only answers have marks so high. */
 static inline struct spot_key spot_key_of_answer(const struct spot_key *key, question_id question, uint64_t answer)
 {
     const uint64_t is_answer = UINT32_C(1) << 31, scatter = 0x9e3779b97f4a7c15;

@@ -188,9 +188,10 @@ static void start_arrival(struct skid *skid, struct arrival *arrival)
     arrival->regs = listing.regs;
     arrival->candidate_count = listing.found->len;
     arrival->candidates = precip_arena_alloc(&skid->arena, listing.found->len * sizeof(struct candidate));
+    bool will_sift = sieve_is_of_use(listing.regs, listing.found->len, arrival->openings);
     for (size_t i = 0; i < listing.found->len; i++) {
         arrival->candidates[i] = listing.found->items[i];
-        if (sieve_is_of_use(listing.regs, listing.found->len, arrival->openings))
+        if (will_sift)
             rewind_prepare(listing.found->items[i].step);
     }
 }

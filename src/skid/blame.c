@@ -59,9 +59,9 @@ static bool is_quiet(const struct inquiry *inquiry, struct step *step)
 /** A peak no higher than those after cheap instructions marks a group that retires together, and not a miss. */
 static void spread_over_group(struct inquiry *inquiry)
 {
-    struct step *load = inquiry->last.blamed, *first = load, *last = load;
-    if (!peak_reaches(inquiry->census, inquiry->weight, GROUP_PEAK) || load->flow != FLOW_NEXT || load->slow ||
-        !(step_reads_memory(load) || step_writes_memory(load)) || !has_like_peaks(inquiry, load))
+    struct step *access = inquiry->last.blamed, *first = access, *last = access;
+    if (!peak_reaches(inquiry->census, inquiry->weight, GROUP_PEAK) || access->flow != FLOW_NEXT || access->slow ||
+        !(step_reads_memory(access) || step_writes_memory(access)) || !has_like_peaks(inquiry, access))
         return;
     while (last - first < RETIRE_GROUP - 1 && step_after(last) && step_continues_block(last + 1) &&
            is_quiet(inquiry, last + 1))
@@ -70,7 +70,7 @@ static void spread_over_group(struct inquiry *inquiry)
         first--;
     float each = inquiry->left / (float)(last - first + 1);
     for (struct step *step = first; step <= last; step++)
-        if (step != load)
+        if (step != access)
             inquiry_take(inquiry, (struct share){.blamed = step}, each);
 }
 

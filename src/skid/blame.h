@@ -17,7 +17,7 @@ void blame_note_stall(const struct census *census, const struct skid_site *site)
 /** Divides the samples that came by one edge. All arrivals must have been weighed. */
 void blame_edge(const struct census *census, const struct arrival *arrival, const struct edge *edge,
                 struct blame *blame);
-/** A quick test that all edges pass whose blame is not wholly in the sampled function. */
+/** A quick test: false only if all of the edge's blame stays in the sampled function. */
 bool blame_may_leave_function(const struct census *census, const struct arrival *arrival, const struct edge *edge);
 
 /** As blame_edge, for the samples of a straight site. False if `detail` needs no shares, as all stay in the function.

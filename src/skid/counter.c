@@ -26,10 +26,10 @@ static bool is_increment(const struct insn *insn)
 /* What comes before the loop sets the counter up, so only code between the ends of its backward jumps counts. */
 bool branch_tests_counter(struct step *branch)
 {
-    struct routine *routine = step_routine(branch);
     struct step *first = branch, *last = branch;
-    for (struct step *step = branch; step && step - branch < NEARBY; step = step_after(step)) {
-        struct step *head = step_is_direct_jump(step) ? routine_step_at(routine, step_target(step)) : NULL;
+    const struct step *end = step_routine(branch)->steps + step_routine(branch)->count;
+    for (struct step *step = branch; step < end && step - branch < NEARBY; step++) {
+        struct step *head = step_inner_target(step);
         if (head && head <= branch && branch - head < NEARBY) {
             first = MIN(first, head);
             last = step;

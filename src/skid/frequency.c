@@ -73,8 +73,7 @@ float frequency_samples_around(const struct step *step, const struct census *cen
 
 struct step *frequency_other_arm(struct step *branch, const struct step *arm)
 {
-    return step_addr(arm) == step_target(branch) ? step_after(branch)
-                                                 : routine_step_at(step_routine(branch), step_target(branch));
+    return step_addr(arm) == step_target(branch) ? step_after(branch) : step_inner_target(branch);
 }
 
 /** What is known to enter `arm` by other ways than the branch: from instructions that can go nowhere else. */
@@ -125,7 +124,7 @@ int frequency_calls_in_loop(struct step *step)
     for (struct step *last = step_after(step); last && last - step < LOOP_REACH; last = step_after(last)) {
         if (last->flow == FLOW_RETURN)
             break;
-        struct step *at = step_is_direct_jump(last) ? routine_step_at(step_routine(step), step_target(last)) : NULL;
+        struct step *at = step_inner_target(last);
         if (!at || at > step || step - at > LOOP_REACH)
             continue;
         int calls = 0;

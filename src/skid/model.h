@@ -285,7 +285,7 @@ static inline struct way step_main_way(struct step *step, const struct census *c
 /** The least peak that a rule looks into. Less is chance, or does not matter. */
 struct threshold {
     float samples;
-    float part; /* of the whole profile */
+    float part; /* of the event's samples */
 };
 
 static inline bool peak_reaches(const struct census *census, float weight, struct threshold least)

@@ -108,18 +108,12 @@ static struct arrival *arrival_for(struct skid *skid, const struct arrival_key *
     return is_keyed ? arrival_of(skid, key) : &arrival_junction(skid, key->site)->arrival;
 }
 
-/** What lies at an address of JIT code changes without a new mapping, so an answer says too little. */
-static bool may_change(struct code code)
-{
-    return code.binary && binary_kind(code.binary) == BINARY_JIT;
-}
-
 static struct skid_sighting observe_chained(struct skid *skid, struct skid_site *site,
                                             const struct skid_evidence *evidence)
 {
     struct skid_sighting sighting = {site->usual, .differs_from = EVIDENCE_NONE};
     struct chained_key key = {site, resolve(evidence, evidence->caller)};
-    if (!may_change(key.caller))
+    if (!binary_is_jit(key.caller.binary))
         question_ask(skid, &sighting, (struct question){site, .kind = ASK_CHAIN});
     if (key.caller.binary) {
         bool is_new;
@@ -188,7 +182,9 @@ static struct skid_sighting look_closely(struct skid *skid, struct skid_site *si
     /* A sample on a return or an indirect jump also shows where it is about to go, which the code does not. */
     key.next = resolve(evidence, site->is_return ? returns_to : witness_target(witness, site->next_reg));
     struct skid_sighting sighting = {intern(skid, &key), .differs_from = EVIDENCE_NONE};
-    if (!record->sample.branch_count && !key.restarted && !may_change(caller) && !may_change(key.next))
+    /* An address of JIT code says too little as an answer. */
+    if (!record->sample.branch_count && !key.restarted && !binary_is_jit(caller.binary) &&
+        !binary_is_jit(key.next.binary))
         ask_questions(skid, &sighting, arrival,
                       (struct question){site, witness->layout->arch, .reg = site->next_reg,
                                         .caller_is_unwound = evidence->caller_is_unwound});

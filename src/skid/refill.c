@@ -260,7 +260,7 @@ void blame_exposed_condition(struct inquiry *inquiry)
         branch++;
     if (branch->flow != FLOW_BRANCH || !step_reads_memory(load))
         return;
-    float refill = refill_into(inquiry, branch, step_after(branch)) +
-                   refill_into(inquiry, branch, routine_step_at(step_routine(branch), step_target(branch)));
+    float refill =
+        refill_into(inquiry, branch, step_after(branch)) + refill_into(inquiry, branch, step_inner_target(branch));
     inquiry_take(inquiry, (struct share){.blamed = branch}, latency * refill);
 }

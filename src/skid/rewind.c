@@ -330,7 +330,6 @@ void rewinder_start(struct rewinder *rewinder)
 {
     rewinder->count = 0;
     unsigned count = step_arch(rewinder->sampled)->general_count;
-    rewinder->terms_size = count * sizeof(struct term);
     for (unsigned reg = 0; reg < count; reg++)
         rewinder->present[reg] = rewinder->known & reg_bit(reg) ? (struct term){0, reg, WORD} : unknown;
 }
@@ -338,7 +337,7 @@ void rewinder_start(struct rewinder *rewinder)
 static void start_at_present(struct past *past, struct rewinder *rewinder)
 {
     past->rewinder = rewinder;
-    memcpy(past->regs, rewinder->present, rewinder->terms_size);
+    memcpy(past->regs, rewinder->present, sizeof(past->regs));
     past->flags_remain = rewinder->known & reg_bit(REG_FLAGS);
     past->flags_allowed = UINT64_MAX;
     past->clues = 0;
@@ -384,8 +383,7 @@ static void follow(struct past *past, struct step *step, struct step *next, unsi
         trail->paths[trail->count++] = past->clues;
     size_t limit = trail->count + room;
     for (size_t i = 0; i + 1 < count; i++) {
-        struct past branched;
-        memcpy(&branched, past, offsetof(struct past, regs) + past->rewinder->terms_size);
+        struct past branched = *past;
         follow(&branched, earlier[i], step, depth, (limit - trail->count) / (count - i), trail);
     }
     if (count)

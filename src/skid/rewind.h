@@ -19,7 +19,6 @@ struct rewinder {
     struct clue clues[MAX_CLUES];
     size_t count;
     struct term present[REG_GENERAL];   /* the registers as a sample has them */
-    size_t terms_size;                  /* of those that the architecture has */
     uint64_t taken_sets[UINT8_MAX + 1]; /* by condition: the flag combinations that take a branch; 0 until needed */
     const struct step *decoded[DECODED_STEPS];
     struct insn insns[DECODED_STEPS];

@@ -33,18 +33,22 @@ void step_decode(const struct step *step, struct insn *insn)
         *insn = (struct insn){.addr = step_addr(step), .length = step->length, .flow = FLOW_STOP};
 }
 
+const struct insn *insn_cache_get(struct insn_cache *cache, const struct step *step, struct precip_arena *arena)
+{
+    if (!cache->by_index)
+        cache->by_index = precip_arena_alloc(arena, step_routine(step)->count * sizeof(const struct insn *));
+    if (!cache->by_index[step->index]) {
+        struct insn *insn = precip_arena_alloc(arena, sizeof(*insn));
+        step_decode(step, insn);
+        cache->by_index[step->index] = insn;
+    }
+    return cache->by_index[step->index];
+}
+
 const struct insn *step_insn(struct step *step)
 {
     struct routine *routine = step_routine(step);
-    struct precip_arena *arena = &routine->flow->sweeper->arena;
-    if (!routine->insns)
-        routine->insns = precip_arena_alloc(arena, routine->count * sizeof(const struct insn *));
-    if (!routine->insns[step->index]) {
-        struct insn *insn = precip_arena_alloc(arena, sizeof(*insn));
-        step_decode(step, insn);
-        routine->insns[step->index] = insn;
-    }
-    return routine->insns[step->index];
+    return insn_cache_get(&routine->insns, step, &routine->flow->sweeper->arena);
 }
 
 uint8_t step_target_register(const struct step *step)

@@ -60,6 +60,11 @@ struct far_case {
     uint64_t addr;
 };
 
+/** The steps of one routine that have been decoded. */
+struct insn_cache {
+    const struct insn **by_index;
+};
+
 /** A function, a `.cold` part of one, or the code between two functions. */
 struct routine {
     struct steps returns;
@@ -70,11 +75,11 @@ struct routine {
     size_t direct_call_count;
     const struct far_case *far_cases;
     size_t far_case_count;
-    const struct insn **insns; /* those that step_insn has kept */
-    const char *name;          /* as in the symbol table; "" if that has none */
-    uint32_t name_hash;        /* of its link name */
-    uint32_t surveyed;         /* the last survey that found samples in it */
-    bool is_function;          /* it is not the code between two */
+    struct insn_cache insns; /* for step_insn */
+    const char *name;        /* as in the symbol table; "" if that has none */
+    uint32_t name_hash;      /* of its link name */
+    uint32_t surveyed;       /* the last survey that found samples in it */
+    bool is_function;        /* it is not the code between two */
     bool is_cold;
     bool is_plt;     /* a stub that is named after the function it leads to */
     bool is_variant; /* named as the C library names what a public name leads to */
@@ -131,7 +136,10 @@ static inline bool routine_holds(const struct routine *routine, uint64_t addr)
 /** Any thread may call this. Bytes that are no instruction give FLOW_STOP. */
 void step_decode(const struct step *step, struct insn *insn);
 
-/** The same, but kept for as long as the routine. */
+/** The same, but decoded once and kept in the arena. */
+const struct insn *insn_cache_get(struct insn_cache *cache, const struct step *step, struct precip_arena *arena);
+
+/** Kept for as long as the routine. Only for the thread that may change its flow. */
 const struct insn *step_insn(struct step *step);
 
 /** The register that an indirect jump or call goes by; otherwise REG_NONE. */
@@ -214,6 +222,12 @@ static inline bool step_falls_through(const struct step *step)
 static inline bool step_is_direct_jump(const struct step *step)
 {
     return (step->flow == FLOW_JUMP || step->flow == FLOW_BRANCH) && !step->indirect;
+}
+
+/** Where a direct jump or branch goes within its routine; otherwise NULL. */
+static inline struct step *step_inner_target(const struct step *step)
+{
+    return step_is_direct_jump(step) ? routine_step_at(step_routine(step), step_target(step)) : NULL;
 }
 
 /** Whether a step is reached only from the one before it, which always leads to it. */

@@ -29,9 +29,9 @@ void search_callers(struct search *search);
 
 /** A jump through memory can go to any label. It replaces the edges of a peak that none of them can explain. */
 void search_hidden_jumps(struct search *search);
+/** A quick test that such a peak passes. */
+bool search_may_hide_jump(const struct skid_site *site, float weight);
 /** A stub that is not named after the entry led to a function that jumped on. Replaces the edges of a great stall. */
 void search_behind_stub(struct search *search);
 /** Whether the stack pointer changes just before a jump, which makes it a tail call. */
 bool search_leaves_frame(struct step *jump);
-/** A quick test that such a peak passes. */
-bool search_may_hide_jump(const struct skid_site *site, float weight);

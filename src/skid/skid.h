@@ -94,8 +94,8 @@ void skid_prefetch_question(const struct skid *skid, question_id question);
 struct flag_watch skid_flag_watch(const struct recording *recording);
 
 /**
- * Does a little of the next solve's work, while another thread reads the file. For the same reason, call it after
- * every SKID_WORK_INTERVAL samples of a first pass, whatever the view.
+ * Does a little of the next solve's work, while another thread reads the file. That reads code, whose order matters as
+ * in skid_expect, so call it after every SKID_WORK_INTERVAL samples of a first pass, whatever the view.
  */
 void skid_work_ahead(struct skid *skid);
 

@@ -64,6 +64,8 @@ static float store_spill(const struct inquiry *inquiry, const struct step *store
         behind = peak;
     bool may_wait = step_stall(last) < STALL_MEMORY && step_continues_block(store);
     float part = may_wait ? inquiry->census->processor->store_spill : 0;
+    if (!part)
+        return behind;
     return MAX(behind, peak * part * (peak > much * frequency_samples_around(store, inquiry->census) ? more : 1));
 }
 

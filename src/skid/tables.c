@@ -22,7 +22,7 @@ struct table {
 struct reading {
     struct sweeper *sweeper;
     struct routine *routine;
-    const struct insn **insns; /* by step; each jump of an interpreter looks back over the same code */
+    struct insn_cache insns; /* each jump of an interpreter looks back over the same code */
     struct precip_arena arena;
     /* The table that was read last. An interpreter's jumps all share one. */
     struct table table;
@@ -32,12 +32,7 @@ struct reading {
 
 static const struct insn *insn_of(struct reading *reading, const struct step *step)
 {
-    if (!reading->insns[step->index]) {
-        struct insn *insn = precip_arena_alloc(&reading->arena, sizeof(*insn));
-        step_decode(step, insn);
-        reading->insns[step->index] = insn;
-    }
-    return reading->insns[step->index];
+    return insn_cache_get(&reading->insns, step, &reading->arena);
 }
 
 static struct step *writer_of(struct reading *reading, struct step *user, unsigned reg, ptrdiff_t reach)
@@ -243,10 +238,9 @@ void tables_read(struct sweeper *sweeper, struct routine *routine)
 {
     if (!routine->indirect_jumps.len)
         return;
-    struct reading reading = {sweeper, routine, .insns = precip_alloc(routine->count, sizeof(const struct insn *))};
+    struct reading reading = {.sweeper = sweeper, .routine = routine};
     for (size_t i = 0; i < routine->indirect_jumps.len; i++)
         link_jump(&reading, routine->indirect_jumps.items[i]);
-    free(reading.insns);
     precip_arena_fini(&reading.arena);
     precip_vec_fini(&reading.cases);
     precip_map_fini(&reading.far_cases);

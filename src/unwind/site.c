@@ -136,7 +136,7 @@ static const struct site *site_outside_files(struct code code, bool interrupted)
 {
     static const struct site GENERATED = {.rule.kind = RULE_GENERATED, .arrival = ARRIVED_UNCHECKED};
     static const struct site UNMAPPED = {.rule.kind = RULE_NO_BINARY, .arrival = ARRIVED_BY_INTERRUPT};
-    if (code.binary && binary_kind(code.binary) == BINARY_JIT)
+    if (binary_is_jit(code.binary))
         return &GENERATED;
     return interrupted ? &UNMAPPED : &GARBAGE;
 }

@@ -123,7 +123,7 @@ static bool enter_mapping(struct walk *walk, uint64_t addr)
     const struct mapping *mapping = space_mapping_at(walk->space, addr);
     if (!mapping || !mapping->executable)
         return false;
-    bool generated = binary_kind(mapping->binary) == BINARY_JIT;
+    bool generated = binary_is_jit(mapping->binary);
     walk->window = (struct window){mapping->start, mapping->end - mapping->start, mapping->binary,
                                    generated ? 0 : space_resolve(walk->space, addr, 0).addr - addr};
     return true;

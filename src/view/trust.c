@@ -108,7 +108,7 @@ static void explain_raw(struct trust *trust, const struct profile *profile, cons
     uint64_t in_kernel = 0, in_jit = 0, raw = event->samples_by_how[HOW_RAW];
     precip_vec_each (own, faults) {
         in_kernel += binary_is_kernel(own->key) ? own->raw : 0;
-        in_jit += own->key && binary_kind(own->key) == BINARY_JIT ? own->raw : 0;
+        in_jit += binary_is_jit(own->key) ? own->raw : 0;
     }
     if (percent_of(raw, event->samples) < NOTABLE)
         return;
