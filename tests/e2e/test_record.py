@@ -304,12 +304,12 @@ class File(RecordingCase):
 
     def test_a_full_disk_leaves_what_was_written_and_the_command_alive(self):
         done = self.record("sh", "-c", f"{self.frames} deep 0.5; echo finished", status=1,
-                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200000, 200000)))
+                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400000, 400000)))
         self.assertEqual(done.stdout, "finished\n")
         self.assertIn("only the first part", done.stderr)
-        # The file holds some 570 samples, of which a slow start can take many.
-        self.assertGreater(len(self.samples()), 500)
-        self.assertGreater(self.count_in("spin"), 100)
+        # The file holds some 1,150 samples, of which a slow start can take many.
+        self.assertGreater(len(self.samples()), 1000)
+        self.assertGreater(self.count_in("spin"), 500)
 
     def test_every_loss_is_counted_even_at_the_very_end(self):
         recorder = self.recorder("-F", "2000", "-m", "2", self.frames, "deep", "0.5")
